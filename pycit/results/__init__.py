@@ -1,0 +1,6 @@
+"""Results, their summary tables and their plots."""
+
+from pycit.results.effect import Effect
+from pycit.results.result import Result
+
+__all__ = ["Effect", "Result"]

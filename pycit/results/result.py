@@ -1,0 +1,180 @@
+"""The result of one test."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from pycit._base import Array
+from pycit.results.effect import Effect, check_alpha
+from pycit.results.report import Report, json_safe
+from pycit.results.wording import format_number, format_pvalue, independence
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+    from pycit.results.tables import Summary
+
+
+class NoEstimandError(ValueError, AttributeError):
+    """The test estimates no effect. As an AttributeError too, it lets ``hasattr`` answer."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result(Report):
+    """The result of a conditional independence test. It is immutable and can be pickled.
+
+    Attributes
+    ----------
+    method, title : str
+        The test's name as a function and in words.
+    statistic, pvalue : float
+    statistic_name, reference, alternative : str
+        What the statistic is, what it is compared with, and which tail counts.
+    x_names, y_names, z_names : tuple of str
+    nobs, n_dropped, n_train, n_test : int
+        Rows used, dropped for missing values, fitted on and tested on.
+    seed : int
+        Pass it as ``rng`` to repeat the result.
+    null_distribution : ndarray or None
+        The resampled statistics; None where the reference has a closed form.
+    reference_law : tuple or None
+        That closed form: ``("t", df)``, normal at infinite df, or ``("chi2", df)``.
+    settings, diagnostics : mapping
+        How the test ran, as text, and how well its models fit, as numbers.
+    notes : tuple of str
+    effect : Effect or None
+        The source of `estimate`, `std_error` and `conf_int`.
+    residuals : tuple of ndarray or None
+        Those of x and of y given z, in the tests built on residuals.
+    null_text : str or None
+        The null hypothesis, where it is not conditional independence.
+
+    Examples
+    --------
+    >>> import numpy as np, pycit
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+    >>> result = pycit.gcm(x, x + z + noise, z, rng=0)
+    >>> result.null_hypothesis, result.pvalue < 0.001
+    ('y is independent of x given z', True)
+    """
+
+    method: str
+    title: str
+    statistic: float
+    statistic_name: str
+    pvalue: float
+    reference: str
+    alternative: str
+    x_names: tuple[str, ...]
+    y_names: tuple[str, ...]
+    z_names: tuple[str, ...]
+    nobs: int
+    n_dropped: int
+    n_train: int
+    n_test: int
+    seed: int
+    null_distribution: Array | None = None
+    reference_law: tuple[str, float] | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)
+    diagnostics: Mapping[str, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    effect: Effect | None = None
+    residuals: tuple[Array, Array] | None = None
+    null_text: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self).update(statistic=float(self.statistic), pvalue=float(self.pvalue))
+
+    def __repr__(self) -> str:
+        numbers = f"statistic={format_number(self.statistic)}, pvalue={format_pvalue(self.pvalue)}"
+        return f"Result(method={self.method!r}, {numbers}, nobs={self.nobs})"
+
+    @property
+    def null_hypothesis(self) -> str:
+        """The null hypothesis in the user's names."""
+        return self.null_text or independence(self.x_names, self.y_names, self.z_names)
+
+    @property
+    def monte_carlo_error(self) -> float | None:
+        """The standard error that resampling adds to the p-value; None without resampling."""
+        if self.null_distribution is None or not len(self.null_distribution):
+            return None
+        return math.sqrt(self.pvalue * (1 - self.pvalue) / len(self.null_distribution))
+
+    @property
+    def estimate(self) -> float:
+        """The estimate of ``effect.estimand``."""
+        return float(self._effect().estimate)
+
+    @property
+    def std_error(self) -> float:
+        """The standard error of `estimate`."""
+        return float(self._effect().std_error)
+
+    def conf_int(self, alpha: float = 0.05) -> tuple[float, float]:
+        """Return the two-sided interval of level ``1 - alpha``; ``(-inf, inf)`` if it is unbounded."""
+        return self._effect().conf_int(alpha)
+
+    def _effect(self) -> Effect:
+        if self.effect is None:
+            raise NoEstimandError(
+                f"This {self.method} result has no estimand, so no estimate, standard error or interval. "
+                "gcm gives them for one numeric or binary x and one y."
+            )
+        return self.effect
+
+    def summary(self, alpha: float = 0.05) -> "Summary":
+        """Return a statsmodels summary, with any interval at level ``1 - alpha``."""
+        from pycit.results.summary import summarize
+
+        return summarize(self, check_alpha(alpha))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return all but the arrays as plain values, with None for what is absent or infinite."""
+        effect = self.effect
+        hidden = ("null_distribution", "reference_law", "effect", "residuals", "null_text")
+        return json_safe(
+            {name: value for name, value in vars(self).items() if name not in hidden}
+            | {
+                "null_hypothesis": self.null_hypothesis,
+                "n_resamples": None if self.null_distribution is None else len(self.null_distribution),
+                "monte_carlo_error": self.monte_carlo_error,
+                "estimand": effect and effect.estimand,
+                "estimate": effect and effect.estimate,
+                "std_error": effect and effect.std_error,
+                "conf_int": effect and effect.conf_int(),
+            }
+        )
+
+    def to_frame(self, alpha: float = 0.05) -> "DataFrame":
+        """Return the main numbers as one row of a pandas frame, indexed by the method."""
+        import pandas as pd
+
+        return pd.DataFrame([as_record(self, check_alpha(alpha))], pd.Index([self.method], name="method"))
+
+    def plot(self, kind: str = "null", *, ax: "Axes | None" = None) -> "Axes":
+        """Draw on `ax`, or on a new figure, and return the axes. Needs matplotlib.
+
+        Parameters
+        ----------
+        kind : {"null", "residuals"}
+            The null distribution with the observed statistic, or y's residuals against x's.
+        ax : matplotlib.axes.Axes, optional
+        """
+        from pycit.results import plots
+
+        if kind not in ("null", "residuals"):
+            raise ValueError(f"kind must be 'null' or 'residuals'; got {kind!r}.")
+        return plots.plot_null(self, ax) if kind == "null" else plots.plot_residuals(self, ax)
+
+
+def as_record(result: Result, alpha: float) -> dict[str, float]:
+    """Return the numbers that stand in a result's row of a frame."""
+    record = {"statistic": result.statistic, "pvalue": result.pvalue}
+    if result.effect is not None:
+        low, high = result.conf_int(alpha)
+        record |= {"estimate": result.estimate, "std_error": result.std_error, "ci_low": low, "ci_high": high}
+    return record | {"nobs": result.nobs}

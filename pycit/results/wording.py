@@ -1,0 +1,39 @@
+"""Numbers, names and hypotheses as a reader sees them."""
+
+import math
+from collections.abc import Sequence
+
+_SMALLEST_PRINTED_PVALUE = 1e-300
+
+
+def format_number(value: float) -> str:
+    """Four significant digits, without an exponent where a reader would not expect one."""
+    if 1e4 <= abs(value) < 1e9 or (abs(value) < 1e4 and float(value).is_integer()):
+        return f"{value + 0.0:.0f}"
+    return f"{value:#.4g}".rstrip(".") if math.isfinite(value) else str(float(value))
+
+
+def format_pvalue(pvalue: float) -> str:
+    """At least three significant digits, and never 0."""
+    if pvalue < _SMALLEST_PRINTED_PVALUE:
+        return f"<{_SMALLEST_PRINTED_PVALUE:g}"
+    return f"{pvalue:.2e}" if pvalue < 1e-3 else f"{pvalue:#.3g}"
+
+
+def format_level(alpha: float) -> str:
+    """The confidence level as a percentage."""
+    return f"{100 * (1 - alpha):.10g}%"
+
+
+def list_names(names: Sequence[str], most: int = 12) -> str:
+    """The names with commas; of many, the first few, the last and the count."""
+    if len(names) <= most:
+        return ", ".join(names)
+    return f"{', '.join(names[: most - 2])}, ..., {names[-1]} ({len(names)} in all)"
+
+
+def independence(x_names: Sequence[str], y_names: Sequence[str], z_names: Sequence[str]) -> str:
+    """The null hypothesis in the user's names."""
+    subject = f"({list_names(y_names)}) are" if len(y_names) > 1 else f"{list_names(y_names)} is"
+    x = f"({list_names(x_names)})" if len(x_names) > 1 else list_names(x_names)
+    return f"{subject} independent of {x}" + (f" given {list_names(z_names)}" if z_names else "")
