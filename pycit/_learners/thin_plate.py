@@ -1,0 +1,303 @@
+"""Additive thin-plate regression splines (Wood 2003), smoothed by GCV (Wood 2004)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from pycit._base import Array
+from pycit._learners.kernel_ridge import Scaling, row_blocks
+
+MAX_BASIS = 20  # functions a column
+MAX_CURVED = 400  # penalised functions over all columns
+MAX_KNOTS = 100
+_COLLINEAR = 1e-7
+_TOLERANCE = 1e-7
+_MAX_STEP = 5.0  # in log penalty
+_MAX_TRIALS = 15
+_MAX_ITERATIONS = 200
+
+
+@dataclass(frozen=True)
+class Cubics:
+    """The functions t -> sum_j weights[j] |t - knots[j]|^3 / 12, one for each column of weights."""
+
+    knots: Array
+    weights: Array
+
+    def __call__(self, t: Array) -> Array:
+        # Between two knots the sum is one cubic, so running totals replace a rows x knots table.
+        knots = self.knots[:, None]
+        terms = np.stack([np.ones_like(knots), -3 * knots, 3 * knots**2, -(knots**3)]) * self.weights
+        totals = np.zeros((4, len(knots) + 1, self.weights.shape[1]))
+        np.cumsum(terms, axis=1, out=totals[:, 1:])
+        pieces = (2 * totals - totals[:, -1:]) / 12
+        piece = np.searchsorted(self.knots, t)
+        values = pieces[0, piece]
+        for coefficients in pieces[1:]:
+            values *= t[:, None]
+            values += coefficients[piece]
+        return values
+
+
+@dataclass(frozen=True)
+class AdditiveFit:
+    """A linear part, and a curve in each column that has more than two values."""
+
+    scaling: Scaling
+    intercept: Array
+    slopes: Array
+    curves: dict[int, Cubics]
+
+    def predict(self, z: Array) -> Array:
+        z = self.scaling(z)
+        fitted = self.intercept + z @ self.slopes
+        for column, curve in self.curves.items():
+            fitted += curve(z[:, column])
+        return fitted
+
+
+def _spread_knots(column: Array) -> Array:
+    distinct = np.unique(column)
+    ranks = np.linspace(0, len(distinct) - 1, min(len(distinct), MAX_KNOTS))
+    return distinct[ranks.round().astype(int)]
+
+
+def fit_additive(
+    z: Array,
+    targets: Array,
+    *,
+    basis_size: int | None = None,
+    choose_knots: Callable[[Array], Array] = _spread_knots,
+    as_mgcv: bool = False,
+) -> AdditiveFit:
+    """Fit each column of `targets` (n, q) by a sum of smooth functions of the columns of `z` (n, d).
+
+    `basis_size` is mgcv's k, and `choose_knots` maps a column to its sorted, distinct knots.
+    `as_mgcv` searches for the smoothing parameters as mgcv does, so as to stop in the same local
+    minimum of GCV; that search is slower and depends slightly on the targets' units.
+    """
+    scaling = Scaling.of(z)
+    z = scaling(z)
+    n, d = z.shape
+    if n < d + 3:
+        raise ValueError(f"A spline in {d} columns needs at least {d + 3} rows, not {n}; use 'lasso'.")
+    if basis_size is None:
+        basis_size = min(MAX_BASIS, -(-n // (3 * max(d, 1))), 2 + MAX_CURVED // max(d, 1))
+    bases, penalties = {}, []
+    for column in range(d):
+        knots = choose_knots(z[:, column])
+        if min(basis_size, len(knots)) > 2:
+            bases[column], penalty = _basis(knots, min(basis_size, len(knots)))
+            penalties.append(penalty)
+
+    # The unpenalised part is projected out first, which also disposes of collinear columns.
+    level = targets.mean(axis=0)
+    left, singular, right = linalg.svd(z, full_matrices=False) if d else (z, np.ones(0), np.eye(0))
+    kept = singular > _COLLINEAR * singular.max(initial=0)
+    linear = np.column_stack([np.full(n, n**-0.5), left[:, kept]])
+    on_linear = linear.T @ (targets - level)
+    curves = {}
+    if bases:
+        rest = targets - level - linear @ on_linear
+        weights, overlap = _fit_curves(z, rest, linear, bases, penalties, as_mgcv)
+        on_linear -= overlap
+        curves = {
+            j: Cubics(bases[j].knots, bases[j].weights @ w) for j, w in zip(bases, weights, strict=True)
+        }
+    slopes = (right[kept].T / singular[kept]) @ on_linear[1:]
+    return AdditiveFit(scaling, level + on_linear[0] * n**-0.5, slopes, curves)
+
+
+def _basis(knots: Array, size: int) -> tuple[Cubics, Array]:
+    """The `size` - 2 curved functions of a thin-plate regression spline, and their penalty."""
+    if len(knots) <= max(MAX_KNOTS, 3 * size):
+        values, vectors = linalg.eigh(np.abs(knots[:, None] - knots) ** 3 / 12, driver="evd")
+    else:
+        from scipy.sparse.linalg import LinearOperator, eigsh
+
+        kernel = LinearOperator(
+            (len(knots),) * 2, lambda v: Cubics(knots, v.reshape(-1, 1))(knots), dtype=float
+        )
+        values, vectors = eigsh(kernel, size, v0=np.random.default_rng(0).normal(size=len(knots)))
+    leading = np.argsort(np.abs(values))[-size:]
+    leading = leading[np.argsort(values[leading])]
+    values, vectors = values[leading], vectors[:, leading]
+    # Weights orthogonal to 1 and to the knots give curves that are linear beyond the data.
+    free = linalg.qr(vectors.T @ np.column_stack([np.ones_like(knots), knots]))[0][:, :1:-1]
+    return Cubics(knots, vectors @ free), (free.T * values) @ free
+
+
+def _fit_curves(
+    z: Array, rest: Array, linear: Array, bases: dict[int, Cubics], penalties: list[Array], as_mgcv: bool
+) -> tuple[list[Array], Array]:
+    """Each basis's coefficients, and the coordinates of the fitted curves along `linear`."""
+    edges = np.cumsum([0, *map(len, penalties)])
+    gram = np.zeros((edges[-1], edges[-1]))
+    overlap, moments = np.zeros((linear.shape[1], edges[-1])), np.zeros((edges[-1], rest.shape[1]))
+    with_column = np.zeros(edges[-1])
+    owner = np.repeat(list(bases), np.diff(edges))
+    for rows in row_blocks(len(z), edges[-1]):
+        design = np.hstack([basis(z[rows, column]) for column, basis in bases.items()])
+        gram += design.T @ design
+        overlap += linear[rows].T @ design
+        moments += design.T @ rest[rows]
+        with_column += np.einsum("ij,ij->j", design, z[rows][:, owner])
+
+    blocks = list(map(slice, edges[:-1], edges[1:]))
+    means = overlap[0] / np.sqrt(len(z))
+    start = _start(
+        [
+            _diagonals(gram[b, b] / len(z), means[b], with_column[b] / len(z), penalty)
+            for b, penalty in zip(blocks, penalties, strict=True)
+        ]
+    )
+    roots = [_inverse_root(penalty) for penalty in penalties]
+    whiten = linalg.block_diag(*roots)
+    gram = whiten.T @ (gram - overlap.T @ overlap) @ whiten
+    sizes = np.array([root.shape[1] for root in roots])
+    coefficients = np.zeros_like(moments)
+    for target, total in enumerate(np.einsum("ij,ij->j", rest, rest)):
+        if total > 0:
+            gcv = GCV(gram, whiten.T @ moments[:, target], total, sizes, len(z), len(z) - linear.shape[1])
+            coefficients[:, target] = whiten @ gcv.minimise(np.log(len(z) * start), as_mgcv=as_mgcv)
+    return [coefficients[b] for b in blocks], overlap @ coefficients
+
+
+def _inverse_root(penalty: Array) -> Array:
+    """Coordinates in which the penalty is the identity, less those lost to rounding."""
+    values, vectors = linalg.eigh(penalty)
+    kept = values > 1e-14 * values[-1]
+    return vectors[:, kept] / np.sqrt(values[kept])
+
+
+def _diagonals(squares: Array, means: Array, with_column: Array, penalty: Array) -> tuple[Array, Array]:
+    """Diagonals of a term's second moments and penalty, with unit columns constrained to sum to zero."""
+    cross = np.column_stack([means, with_column])
+    moments = np.block([[squares, cross], [cross.T, np.eye(2)]])
+    scale = np.sqrt(np.diag(moments))
+    centred = linalg.qr((moments[-2] / scale)[:, None])[0][:, 1:] / scale[:, None]
+    data = np.sum(centred * (moments @ centred), axis=0)
+    rough = np.sum(centred[:-2] * (penalty @ centred[:-2]), axis=0)
+    penalised = rough > 1e-13 * rough.max()
+    return data[penalised], rough[penalised]
+
+
+def _start(diagonals: list[tuple[Array, Array]]) -> Array:
+    """Smoothing parameters that balance data and penalty, so that GCV is not flat where the search begins."""
+    start = np.array([data.mean() / rough.mean() for data, rough in diagonals])
+    odds = np.concatenate([s * rough / data for s, (data, rough) in zip(start, diagonals, strict=True)])
+    factors = 10.0 ** np.arange(20, -21, -1)
+    unshrunk = np.mean(1 / (1 + factors[:, None] * odds), axis=1)
+    return start * factors[np.argmax(unshrunk >= 0.4)]
+
+
+class _Point(NamedTuple):
+    """The fit at some log penalties, in coordinates where the penalty is the identity."""
+
+    score: float
+    log_penalties: Array
+    inverse: Array
+    solution: Array
+    rss: float
+    df: float
+
+
+@dataclass(frozen=True)
+class GCV:
+    """The score n RSS / (residual df)^2 of a ridge fit with a penalty for each block, from X'X, X'y, y'y."""
+
+    gram: Array
+    moments: Array
+    total: float
+    block_sizes: Array
+    n: int
+    df: int  # left by the unpenalised terms
+
+    def minimise(self, start: Array, *, as_mgcv: bool) -> Array:
+        """The coefficients at a local minimum, by the safeguarded Newton search of Wood (2004)."""
+        # mgcv's stopping rule is absolute for small scores; ours is relative to the target's variance.
+        unit = 1.0 if as_mgcv else self.total / self.n
+        point = self._at(start)
+        while not np.isfinite(point.score):
+            point = self._at(point.log_penalties + _MAX_STEP)
+        gradient, hessian = self._derivatives(point)
+        for iteration in range(_MAX_ITERATIONS):
+            better = self._descend(point, gradient, hessian, as_mgcv)
+            if better is None:
+                break
+            gain, point, size = point.score - better.score, better, unit + better.score
+            flat = np.linalg.norm(gradient) <= _TOLERANCE ** (1 / 3) * size
+            gradient, hessian = self._derivatives(point)
+            if iteration >= 2 and flat and gain <= _TOLERANCE * size:
+                break
+        if as_mgcv:
+            point = self._follow_asymptotes(point, gradient)
+        return point.solution * self._scale(point.log_penalties)
+
+    def _descend(self, point: _Point, gradient: Array, hessian: Array, as_mgcv: bool) -> _Point | None:
+        if not gradient.any():
+            return None
+        steepest = -gradient / np.abs(gradient).max()
+        values, vectors = np.linalg.eigh(hessian)
+        steps = []
+        # Where the score is not convex mgcv takes steepest descent; reflecting the curvature is quicker.
+        if values[0] > 0 or not as_mgcv:
+            floor = 0.0 if as_mgcv else _TOLERANCE * point.score
+            newton = -vectors @ (vectors.T @ gradient / (np.abs(values) + floor))
+            newton /= max(1.0, np.abs(newton).max() / _MAX_STEP)
+            steps = [newton / 2**halvings for halvings in range(3 if as_mgcv else 6)]
+        steps += [steepest / 2**halvings for halvings in range(_MAX_TRIALS - 1 - len(steps))]
+        trials = (self._at(point.log_penalties + step) for step in steps)
+        return next((trial for trial in trials if trial.score < point.score), None)
+
+    def _follow_asymptotes(self, point: _Point, gradient: Array) -> _Point:
+        """Push each penalty further downhill, since its best value may be zero or infinite."""
+        for step in np.diag(np.where(gradient < 0, 2.0, -2.0)):
+            for _ in range(5):
+                trial = self._at(point.log_penalties + step)
+                if trial.score >= point.score:
+                    break
+                point = trial
+        return point
+
+    def _scale(self, log_penalties: Array) -> Array:
+        return np.repeat(np.exp(-log_penalties / 2), self.block_sizes)
+
+    def _at(self, log_penalties: Array) -> _Point:
+        scale = self._scale(log_penalties)
+        system = self.gram * scale
+        system *= scale[:, None]
+        system[np.diag_indices_from(system)] += 1
+        factor, failed = linalg.lapack.dpotrf(system.T, overwrite_a=True)
+        if failed:
+            return _Point(np.inf, log_penalties, system, scale, np.inf, 0.0)
+        inverse = linalg.lapack.dtrtri(factor, overwrite_c=True)[0]
+        half = (self.moments * scale) @ inverse
+        solution = inverse @ half
+        rss = max(self.total - half @ half - solution @ solution, 1e-15 * self.total)
+        df = self.df - len(scale) + np.einsum("ij,ij->", inverse, inverse)
+        score = self.n * rss / df**2 if df > 0 else np.inf
+        return _Point(score, log_penalties, inverse, solution, rss, df)
+
+    def _derivatives(self, point: _Point) -> tuple[Array, Array]:
+        """Gradient and Hessian of the score in the log penalties."""
+        member = np.repeat(np.eye(len(self.block_sizes)), self.block_sizes, axis=0)
+        shrink = point.inverse @ point.inverse.T
+        excess = shrink @ shrink.T - shrink
+        d_df = -np.diag(excess) @ member
+        dd_df = np.diag(d_df) + 2 * member.T @ (shrink * excess) @ member
+
+        parts = member * point.solution[:, None]
+        moved = shrink @ parts
+        twice = member * moved.sum(axis=1, keepdims=True)
+        d_rss = 2 * point.solution @ twice
+        mixed = twice.T @ moved
+        dd_rss = np.diag(d_rss) + 2 * ((parts - moved).T @ moved - mixed - mixed.T)
+
+        a, b = d_rss / point.rss, d_df / point.df
+        slope = a - 2 * b
+        curvature = dd_rss / point.rss - np.outer(a, a) - 2 * (dd_df / point.df - np.outer(b, b))
+        return point.score * slope, point.score * (curvature + np.outer(slope, slope))
