@@ -1,0 +1,160 @@
+"""The one way in: from what the caller passed to a checked Sample."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pycit._base import Array, warn
+from pycit._data.blocks import Block
+from pycit._data.checks import MIN_ROWS, check_category, complete_rows, quoted
+from pycit._data.columns import Columns
+from pycit._data.copies import CONSTANT, find_originals
+from pycit._data.formula import variables_of
+from pycit._data.question import ROLES, Question, read_question
+from pycit._data.repeats import warn_if_rows_repeat
+from pycit._data.sample import Sample
+from pycit._data.terms import evaluate_terms
+from pycit._data.unlabeled import read_unlabeled, single_columns
+
+_CHUNK_CELLS = 1 << 16  # columns are interleaved a cache-sized piece at a time
+
+
+def as_sample(
+    x: Any,
+    y: Any = None,
+    z: Any = None,
+    data: Any = None,
+    *,
+    cluster: Any = None,
+    unlabeled: Any = None,
+    missing: str = "drop",
+) -> Sample:
+    """Check a test's input, and return its complete rows. A Sample is returned as it is."""
+    if isinstance(x, Sample):
+        return x
+    if missing not in ("drop", "raise"):
+        raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+    question = read_question(x, y, z, data, cluster)
+    roles, labels = question.blocks, [] if question.cluster is None else [question.cluster]
+    kept, gappy = complete_rows([*roles[0], *roles[1], *roles[2], *labels])
+    n = int(np.count_nonzero(kept))
+    losses = (
+        [f"{len(kept) - n:,} of {len(kept):,} rows have a missing value in {quoted(gappy)}"] if gappy else []
+    )
+    if n < MIN_ROWS:
+        raise ValueError(
+            f"A test needs at least {MIN_ROWS} complete rows, but there are {n}{''.join(f': {s}' for s in losses)}."
+        )
+    if gappy:
+        *roles, labels = ([block.take(kept) for block in blocks] for blocks in (*roles, labels))
+    if unlabeled is not None:
+        roles[0], roles[2] = _with_unlabeled(unlabeled, roles[0], roles[2], losses)
+    if losses and missing == "raise":
+        raise ValueError(f"{'; '.join(losses)}. Fill them in, or pass missing='drop'.")
+    if question.terms is not None:
+        roles = [
+            evaluate_terms(terms, dict(zip(variables_of(terms), blocks, strict=True)))
+            for terms, blocks in zip(question.terms, roles, strict=True)
+        ]
+    sample = _assemble(question, roles, _cluster_codes(labels[0]) if labels else None, kept, n)
+    if losses:
+        warn(f"{'; '.join(losses)}. They were dropped.")
+    if sample.cluster is None:
+        warn_if_rows_repeat(sample.x, sample.z)
+    return sample
+
+
+def _with_unlabeled(unlabeled: Any, x: list[Block], z: list[Block], losses: list[str]) -> list[list[Block]]:
+    """Stack the usable unlabeled rows under x and z, so that both get the same terms and codes."""
+    extra = read_unlabeled(unlabeled, x, z)
+    kept, gappy = complete_rows(extra)
+    if gappy:
+        losses.append(
+            f"{np.count_nonzero(~kept):,} of {len(kept):,} unlabeled rows have a missing value or "
+            f"an unseen level in {quoted(gappy)}"
+        )
+    below = (block.values[kept] for block in extra)
+    return [
+        [block._replace(values=np.concatenate((block.values, next(below)))) for block in single_columns(role)]
+        for role in (x, z)
+    ]
+
+
+def _cluster_codes(labels: Block) -> Array:
+    codes = labels.values[:, 0]
+    if labels.labels is None:
+        codes = np.unique(codes, return_inverse=True)[1]
+    if not codes.any():
+        raise ValueError("cluster has one label in all rows, and a test needs several clusters.")
+    return codes
+
+
+def _assemble(
+    question: Question, roles: list[list[Block]], cluster: Array | None, kept: Array, n: int
+) -> Sample:
+    for block in (*roles[0], *roles[1], *roles[2]):
+        check_category(block)
+    stacked = len(roles[0][0].values)
+    values = [_matrix(blocks, rows) for blocks, rows in zip(roles, (stacked, n, stacked), strict=True)]
+    x, y, z = _describe(roles, [matrix[:n] for matrix in values], question.named)
+    if stacked == n:
+        return Sample(x, y, z, cluster, kept)
+    return Sample(x, y, z, cluster, kept, x.with_values(values[0][n:]), z.with_values(values[2][n:]))
+
+
+def _matrix(blocks: list[Block], n: int) -> Array:
+    if len(blocks) == 1:  # Numba would compile a second time for a read-only array
+        values = np.ascontiguousarray(blocks[0].values, dtype=np.float64)
+        return values if values.flags.writeable and values.flags.aligned else values.copy()
+    matrix = np.empty((n, sum(len(block.names) for block in blocks)))
+    step = max(_CHUNK_CELLS // max(matrix.shape[1], 1), 1024)
+    for start in range(0, n if blocks else 0, step):
+        rows = slice(start, start + step)
+        np.concatenate([block.values[rows] for block in blocks], axis=1, out=matrix[rows])
+    return matrix
+
+
+def _describe(roles: list[list[Block]], values: list[Array], named: list[bool]) -> list[Columns]:
+    """Return x, y and z with their informative columns; refuse a constant x or y, and a copy across roles."""
+    order = (2, 0, 1)  # z first, so that x and y are the copies
+    names = [name for r in order for block in roles[r] for name in block.names]
+    levels = [labels for r in order for block in roles[r] for labels in [block.labels] * len(block.names)]
+    originals = find_originals([values[r] for r in order], [len(labels or ()) for labels in levels])
+    if len(set(names)) < len(names):
+        names = _distinct(names)
+    described, start = {}, 0
+    for r in order:
+        own = slice(start, start + values[r].shape[1])
+        informative, copies = [], []
+        for j, original in enumerate(originals[own]):
+            if original == start + j:
+                informative.append(j)
+            elif original >= start:
+                copies.append((j, original - start))
+            elif original != CONSTANT:
+                other = "z" if original < values[2].shape[1] else "x"
+                raise ValueError(
+                    f"{names[start + j]!r} in {ROLES[r]} and {names[original]!r} in {other} are the same "
+                    "column, up to units or labels; keep only one."
+                )
+            elif ROLES[r] != "z":
+                raise ValueError(
+                    f"{names[start + j]!r} is constant in the rows used, so it cannot be {ROLES[r]}."
+                )
+        described[r] = Columns(
+            values[r], tuple(names[own]), tuple(levels[own]), tuple(informative), named[r], tuple(copies)
+        )
+        start = own.stop
+    return [described[r] for r in range(3)]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Tell apart different columns that came with one name, such as a Series and its logarithm."""
+    seen: dict[str, None] = {}
+    for name in names:
+        while name in seen:
+            name += "'"
+        seen[name] = None
+    return list(seen)

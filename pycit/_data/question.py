@@ -1,0 +1,58 @@
+"""What the caller asks: which columns are x, y, z and the cluster."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from pycit._data.blocks import Block
+from pycit._data.formula import Term, parse_formula, variables_of
+from pycit._data.roles import Reader
+from pycit._data.tables import is_table
+
+ROLES = ("x", "y", "z")
+
+
+class Question(NamedTuple):
+    """The blocks of x, y and z. With a formula, these are the columns from which its terms are computed."""
+
+    blocks: list[list[Block]]
+    named: list[bool]
+    terms: list[list[Term]] | None
+    cluster: Block | None
+
+
+def read_question(x: Any, y: Any, z: Any, data: Any, cluster: Any) -> Question:
+    """Read a formula, column names or values."""
+    if isinstance(x, str) and data is None:
+        raise TypeError(f"{x!r} names columns, so their table must be given as data=.")
+    reader = Reader(data)
+    terms = None
+    if isinstance(x, str) and y is None and ("~" in x or x not in reader.available):
+        if z is not None:
+            raise TypeError("With a formula, z goes after the bar: 'y ~ x | z'.")
+        terms = parse_formula(x, reader.available, reader.names_in(cluster, "cluster") or ())
+        blocks = [reader.lookup(variables_of(part), "formula") for part in terms]
+        named = [True] * 3
+        alone = [[term[0].text for term in part if len(term) == 1] for part in terms]
+    elif x is None or y is None:
+        hint = "Pass the table as data=, with" if is_table(x) else "Give x and y, or data= and"
+        raise TypeError(f"{'x' if x is None else 'y'} is missing. {hint} a formula such as 'y ~ x | z'.")
+    else:
+        read = list(map(reader.read, (x, y, z), ROLES))
+        blocks, named = [pair[0] for pair in read], [pair[1] for pair in read]
+        alone = [names or [] for names in map(reader.names_in, (x, y, z), ROLES)]
+    for role, found in zip(ROLES[:2], blocks, strict=False):
+        if not found:
+            raise ValueError(f"{role} has no columns.")
+    for first, second in ((0, 1), (0, 2), (1, 2)):
+        for name in alone[first]:
+            if name in alone[second]:
+                raise ValueError(f"{name!r} is in both {ROLES[first]} and {ROLES[second]}; keep it in one.")
+    return Question(blocks, named, terms, None if cluster is None else _read_cluster(reader, cluster))
+
+
+def _read_cluster(reader: Reader, cluster: Any) -> Block:
+    blocks, _ = reader.read(cluster, "cluster")
+    if len(blocks) != 1 or len(blocks[0].names) != 1:
+        raise ValueError("cluster must be one column name, or one label a row.")
+    return blocks[0]

@@ -1,0 +1,60 @@
+"""Noticing rows that are repeated measurements of one unit."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pycit._base import Array, warn
+from pycit._data.columns import Columns
+
+_MIN_UNITS = 10
+_MAX_DISTINCT = 0.75  # of the rows; above it, few rows repeat
+_SAMPLED_ROWS = 4096
+_AGREEMENT = 0.95
+
+
+def warn_if_rows_repeat(x: Columns, z: Columns) -> None:
+    """Warn if a continuous column repeats its values, and x and the numbers in z repeat with it.
+
+    Categories in z are left out, since they may tell a unit's rows apart (an insurer within a ZIP code).
+    """
+    pairs = [(x, j) for j in x.informative] + [(z, j) for j in z.informative if z.levels[j] is None]
+    step = len(x) // _SAMPLED_ROWS + 1
+    for role, j in pairs:
+        column = role.values[:, j]
+        if role.levels[j] is not None or (step > 1 and len(np.unique(column[::step])) < _MIN_UNITS):
+            continue
+        ordered = np.sort(column)
+        changes = ordered[1:] != ordered[:-1]
+        if np.count_nonzero(changes) > _MAX_DISTINCT * len(column):
+            return
+        starts = np.flatnonzero(np.concatenate(([True], changes, [True])))
+        distinct = ordered[starts[:-1]]
+        # Most values must repeat: a heap at zero or at a cap is no cluster.
+        if len(distinct) < _MIN_UNITS or np.mean(np.diff(starts) > 1) < 0.5 or _on_a_grid(distinct):
+            continue
+        unit = np.searchsorted(distinct, column)
+        if all(_constant_within(other.values[:, k], unit, len(distinct)) for other, k in pairs):
+            warn(
+                f"The {len(column):,} rows repeat about {len(distinct):,} values of {role.names[j]!r} and of "
+                "the other numbers in x and z. If such rows measure one unit they are not independent, and "
+                "the p-value is too small: name the units with cluster=, or average each unit's rows."
+            )
+        return
+
+
+def _on_a_grid(distinct: Array) -> bool:
+    """Say whether values are counted or rounded, perhaps then transformed.
+
+    Neighbouring gaps are then mostly alike; between continuous draws only a fifth are.
+    """
+    gaps = np.diff(distinct)
+    return bool(np.mean((gaps[1:] < 1.5 * gaps[:-1]) & (gaps[:-1] < 1.5 * gaps[1:])) > 0.45)
+
+
+def _constant_within(column: Array, unit: Array, n_units: int) -> bool:
+    """Say whether a column varies within units far less than it would by chance."""
+    one_value = np.empty(n_units)
+    one_value[unit] = column
+    differing = np.count_nonzero(column != one_value[unit])
+    return bool(differing <= (1 - _AGREEMENT) * np.count_nonzero(column != np.median(column)))
