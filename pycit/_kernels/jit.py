@@ -1,20 +1,45 @@
 """How every kernel is compiled."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.extending import register_jitable
+
+from pycit._base import Array
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Enough to vectorise sums, while NaN and infinity keep their meaning.
-_FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
+# Enough fast math to vectorise sums, while NaN and infinity keep their meaning.
+_OPTIONS = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy"}
+
+# Pieces allocate nothing, so they can do without reference counts, which would stall a hot loop.
+PIECE_OPTIONS = {**_OPTIONS, "forceinline": True, "_nrt": False, "no_cfunc_wrapper": True}
+
+# Numba's cache watches only a kernel's own file. These hold the code that other files compile in.
+_SHARED_FILES = ("jit.py", "lanes.py", "bits.py", "odds.py")
+_SHARED_STAMP = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED_FILES))
 
 
 def kernel(function: F) -> F:
     """Compile on first use, free of the GIL, and cached on disk where a folder is writable."""
-    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    function.__qualname__ += f"_{_SHARED_STAMP:08x}"  # names the cache file
+    options = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:
         return cast(F, numba.njit(**options)(function))
+
+
+def piece(function: F) -> F:
+    """Mark a function that is compiled into the kernels that call it."""
+    return cast(F, register_jitable(**PIECE_OPTIONS)(function))
+
+
+def plain(values: Any, dtype: Any) -> Array:
+    """Give a contiguous, writable array, since any other kind would compile a kernel again."""
+    array = np.ascontiguousarray(values, dtype)
+    return array if array.flags.writeable else array.copy()
