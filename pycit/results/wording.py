@@ -37,3 +37,8 @@ def independence(x_names: Sequence[str], y_names: Sequence[str], z_names: Sequen
     subject = f"({list_names(y_names)}) are" if len(y_names) > 1 else f"{list_names(y_names)} is"
     x = f"({list_names(x_names)})" if len(x_names) > 1 else list_names(x_names)
     return f"{subject} independent of {x}" + (f" given {list_names(z_names)}" if z_names else "")
+
+
+def format_rows(nobs: int, n_dropped: int) -> str:
+    """The rows used and dropped."""
+    return f"{nobs:,} used, " + (f"{n_dropped:,} dropped for missing values" if n_dropped else "none dropped")

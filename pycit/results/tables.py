@@ -1,0 +1,153 @@
+"""Statsmodels' summary and table, with renderers that wrap long text and escape it."""
+
+import csv
+import html
+import io
+import textwrap
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from statsmodels.iolib import summary
+from statsmodels.iolib.table import SimpleTable
+
+from pycit.results.escaping import for_latex, for_spreadsheet, printable
+
+_WIDTH = 78
+_NAME_WIDTH = 32
+_LATEX_ROWS_A_PAGE = 36
+
+
+class Table(SimpleTable):
+    """Named rows of numbers under `headers`, or without headers, labels beside text."""
+
+    def __init__(self, rows: Iterable[Sequence[str]], headers: Sequence[str] = (), title: str = "") -> None:
+        self.body = [[printable(cell) for cell in row] for row in rows]
+        self.headings = [printable(cell) for cell in headers]
+        super().__init__(self.body, self.headings or None, title=printable(title))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self.body, self.headings, self.title)
+
+    def _column_widths(self) -> list[int]:
+        rows = [self.headings, *self.body] if self.headings else self.body
+        return [max(map(len, column)) for column in zip(*rows, strict=True)]
+
+    def text_width(self) -> int:
+        """The fewest characters a line in which no number is broken."""
+        first, *others = self._column_widths()
+        return min(first, _NAME_WIDTH) + sum(others) + 2 * len(others) if self.headings else 0
+
+    def as_text(self, width: int = _WIDTH, **_: Any) -> str:
+        width = max(width, self.text_width())
+        first, *others = self._column_widths()
+        if self.headings:
+            spare = max(0, width - first - sum(others) - 2 * len(others)) // (len(others) + 1)
+            others = [other + min(spare, 4) for other in others]
+            widths = [width - sum(others) - 2 * len(others), *others]
+        else:
+            widths = [min(first, _NAME_WIDTH), width - min(first, _NAME_WIDTH) - 2]
+        lines = [line.center(width).rstrip() for line in textwrap.wrap(self.title, width)] + ["=" * width]
+        if self.headings:
+            lines += [*self._text_row(self.headings, widths), "-" * width]
+        return "\n".join(lines + [line for row in self.body for line in self._text_row(row, widths)])
+
+    def _text_row(self, row: Sequence[str], widths: Sequence[int]) -> list[str]:
+        align = str.rjust if self.headings else str.ljust
+        cells = [
+            textwrap.wrap(c, w, break_on_hyphens=False) or [""] for c, w in zip(row, widths, strict=True)
+        ]
+        return [
+            "  ".join([name.ljust(widths[0]), *map(align, rest, widths[1:])]).rstrip()
+            for name, *rest in zip_longest(*cells, fillvalue="")
+        ]
+
+    def as_html(self, **_: Any) -> str:
+        def row_of(cells: Sequence[str], tag: str) -> str:
+            name, *rest = map(html.escape, cells)
+            side = "right" if self.headings else "left"
+            others = "".join(f'<{tag} style="text-align:{side}">{cell}</{tag}>' for cell in rest)
+            return f'<tr><th style="text-align:left">{name}</th>{others}</tr>'
+
+        lines = ['<table class="simpletable">']
+        if self.title:
+            lines.append(f"<caption>{html.escape(self.title)}</caption>")
+        if self.headings:
+            lines.append(f"<thead>{row_of(self.headings, 'th')}</thead>")
+        return "\n".join([*lines, "<tbody>", *(row_of(row, "td") for row in self.body), "</tbody></table>"])
+
+    def as_latex_tabular(self, center: bool = True, **_: Any) -> str:
+        def row_of(cells: Sequence[str]) -> str:
+            return " & ".join(map(for_latex, cells)) + r" \tabularnewline"
+
+        def wrapped(share: float) -> str:
+            return rf"p{{{share}\linewidth}}"
+
+        first, *others = self._column_widths()
+        if self.headings:
+            names = wrapped(0.25) if first > 20 and self.text_width() > 70 else "l"
+            columns = (wrapped(0.6) if first > _NAME_WIDTH and len(others) == 1 else names) + "r" * len(
+                others
+            )
+        else:
+            columns = wrapped(0.28) + wrapped(0.64)
+        heading = [row_of(self.headings), r"\midrule"] if self.headings else []
+        lines = [rf"\textbf{{{for_latex(self.title)}}}\par\nopagebreak\smallskip"] if self.title else []
+        # A tabular cannot break across pages, so a long table is several.
+        for start in range(0, len(self.body), _LATEX_ROWS_A_PAGE):
+            rows = [
+                r"\raggedright " * (columns[0] == "p") + row_of(r)
+                for r in self.body[start : start + _LATEX_ROWS_A_PAGE]
+            ]
+            lines += [rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}", r"\toprule", *heading, *rows]
+            lines += [r"\bottomrule", r"\end{tabular}\par"]
+        size = r"\footnotesize\setlength{\tabcolsep}{4pt}" if len(others) > 4 else r"\small"
+        return "\n".join([r"\begin{center}" + size, *lines, r"\end{center}"] if center else lines)
+
+    def as_csv(self, **_: Any) -> str:
+        return _csv(row for row in ([self.title], self.headings, *self.body) if any(row))
+
+
+class Summary(summary.Summary):
+    """Tables and notes that render as text, HTML, LaTeX (with the booktabs package) or CSV."""
+
+    def __init__(self, tables: Iterable[Table], notes: Iterable[str] = ()) -> None:
+        super().__init__()
+        self.tables = list(tables)
+        self.extra_txt = "\n".join(map(printable, notes)) or None
+
+    def __repr__(self) -> str:
+        return self.as_text()
+
+    def _notes(self) -> list[str]:
+        return self.extra_txt.splitlines() if self.extra_txt else []
+
+    def as_text(self) -> str:
+        """Return the summary as plain text."""
+        width = max(_WIDTH, *(table.text_width() for table in self.tables))
+        tables = [table.as_text(width) for table in self.tables]
+        notes = [textwrap.fill(note, width, subsequent_indent="  ") for note in self._notes()]
+        return "\n".join([*tables, "=" * width, *notes])
+
+    def as_html(self) -> str:
+        """Return the summary as an HTML fragment."""
+        notes = [f"<p>{html.escape(note)}</p>" for note in self._notes()]
+        # The classes stop a notebook from reading a name with dollar signs as mathematics.
+        opening = '<div class="tex2jax_ignore mathjax_ignore">'
+        return "\n".join([opening, *(table.as_html() for table in self.tables), *notes, "</div>"])
+
+    def as_latex(self) -> str:
+        r"""Return the summary as LaTeX for a document with ``\usepackage{booktabs}``."""
+        notes = [rf"{{\footnotesize\noindent {for_latex(note)}\par}}" for note in self._notes()]
+        return "\n".join([*(table.as_latex_tabular() for table in self.tables), *notes])
+
+    def as_csv(self) -> str:
+        """Return the summary as CSV, with an empty line between tables."""
+        notes = [_csv([note] for note in self._notes())] if self.extra_txt else []
+        return "\n\n".join([*(table.as_csv() for table in self.tables), *notes])
+
+
+def _csv(rows: Iterable[Sequence[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(for_spreadsheet, row) for row in rows)
+    return text.getvalue().removesuffix("\n")
