@@ -1,0 +1,211 @@
+import io
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+import threading
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from pycit import _parallel
+from pycit._base import PycitWarning, warn
+from pycit._parallel import check_n_jobs, collected_warnings, fan_out, in_threads, single_threaded_blas
+
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+
+
+def run_script(source):
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", textwrap.dedent(source)], check=True, env=environment, timeout=120)
+
+
+def blas_threads():
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+
+def threads_used(n_jobs):
+    return set(in_threads(lambda _: time.sleep(0.005) or threading.get_ident(), range(8), n_jobs))
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Two cores, no workers yet, and a clock that only the work moves."""
+    now = [0.0]
+    monkeypatch.setattr(_parallel, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(_parallel, "_cores", lambda: 2)
+    monkeypatch.setattr(joblib, "effective_n_jobs", lambda n_jobs: 2)
+    monkeypatch.setattr(_parallel, "_process", _parallel._ProcessState())
+    return now
+
+
+def run_here(clock, durations, *extra):
+    def work(seconds, clock, *_):
+        clock[0] += seconds
+        return os.getpid()
+
+    return [pid == os.getpid() for pid in fan_out(work, durations, n_jobs=None, shared=(clock, *extra))]
+
+
+@pytest.mark.parametrize("n_jobs", [0, -2, 1.5, "2", True])
+def test_a_bad_n_jobs_is_refused(n_jobs):
+    for call in (check_n_jobs, lambda n: in_threads(abs, [1], n), lambda n: fan_out(abs, [], n_jobs=n)):
+        with pytest.raises((TypeError, ValueError), match="n_jobs must be"):
+            call(n_jobs)
+
+
+@pytest.mark.parametrize("n_jobs", [None, -1, 1, np.int64(3)])
+def test_threads_keep_the_order_for_concurrent_callers(n_jobs):
+    with ThreadPoolExecutor(4) as callers:
+        results = callers.map(lambda k: in_threads(lambda i: i * k, range(500), n_jobs), range(1, 9))
+    assert list(results) == [list(range(0, 500 * k, k)) for k in range(1, 9)]
+
+
+def test_threads_run_side_by_side_but_not_inside_one_another():
+    barrier = threading.Barrier(3, timeout=30)
+    assert sorted(in_threads(lambda _: barrier.wait(), range(3), 3)) == [0, 1, 2]
+    assert in_threads(lambda _: len(threads_used(None)), range(2), 2) == [1, 1]
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_one_core_is_the_default_inside_a_users_loop(backend):
+    def count_threads():
+        return len(set(in_threads(lambda _: time.sleep(0.005) or threading.get_ident(), range(8), None)))
+
+    assert joblib.Parallel(2, backend=backend)([joblib.delayed(count_threads)()] * 2) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("stop", "error"),
+    [(lambda: 1 / 0, ZeroDivisionError), (lambda: signal.raise_signal(signal.SIGINT), KeyboardInterrupt)],
+)
+def test_an_error_or_ctrl_c_stops_the_remaining_items(stop, error):
+    started = []
+
+    def work(item):
+        started.append(item)
+        stop() if item == 5 else time.sleep(0.002)
+
+    with pytest.raises(error):
+        in_threads(work, range(5000), 2)
+    assert len(started) < 2500
+
+
+@needs_fork
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_forked_child_does_not_wait_on_its_parents_pools():
+    def use_both():
+        barrier = threading.Barrier(2, timeout=30)
+        assert sorted(in_threads(lambda _: barrier.wait(), range(2), 2)) == [0, 1]
+        assert fan_out(abs, [-1, -2], n_jobs=2) == [1, 2]
+
+    use_both()
+    child = multiprocessing.get_context("fork").Process(target=use_both, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_blas_stays_limited_until_the_last_thread_leaves():
+    with threadpool_limits(2), ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        before = blas_threads()
+        one, other = single_threaded_blas(), single_threaded_blas()
+        first.submit(one.__enter__).result()
+        second.submit(other.__enter__).result()
+        with pytest.raises(ZeroDivisionError), single_threaded_blas(), single_threaded_blas():
+            _ = 1 / 0
+        first.submit(one.__exit__, None, None, None).result()
+        assert blas_threads() <= {1}
+        second.submit(other.__exit__, None, None, None).result()
+        assert blas_threads() == before
+
+
+def test_a_library_loaded_later_is_limited_and_small_work_needs_no_joblib():
+    run_script("""
+        import sys
+        from threadpoolctl import threadpool_info
+        from pycit._parallel import fan_out, in_threads, single_threaded_blas
+        counts = lambda _=None: {library["num_threads"] for library in threadpool_info()}
+        assert fan_out(abs, range(1000), n_jobs=None, label="small") == in_threads(abs, range(1000), None)
+        assert not {"joblib", "tqdm"} & set(sys.modules)
+        before = counts()
+        with single_threaded_blas():
+            import scipy.linalg
+            assert fan_out(counts, [0], n_jobs=1)[0] <= {1}
+        assert counts() == before
+    """)
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_fan_out_keeps_order_and_passes_on_warnings_and_errors(backend):
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        assert fan_out(pow, range(20), n_jobs=None, shared=(2,)) == [i * i for i in range(20)]
+        with pytest.warns(PycitWarning) as caught:
+            fan_out(warn, "abc", n_jobs=None)
+        assert [str(w.message) for w in caught if w.category is PycitWarning] == ["a", "b", "c"]
+        with pytest.raises(ValueError, match="invalid literal"):
+            fan_out(int, ["1", "x"], n_jobs=None)
+
+
+def test_workers_use_one_core_each():
+    def inspect(_, data):
+        inner = fan_out(lambda _: (os.getpid(), threading.get_ident()), range(4), n_jobs=2)
+        return (
+            {library["num_threads"] for library in threadpool_info()},
+            len(set(inner)),
+            data.flags.writeable,
+        )
+
+    assert fan_out(inspect, range(2), n_jobs=2, shared=(np.zeros(200_000),)) == [({1}, 1, True)] * 2
+
+
+def test_only_heavy_work_goes_to_workers(clock):
+    assert all(run_here(clock, [0.001] * 50))
+    assert all(run_here(clock, [5.0] + [0.001] * 9)), "a slow first item is only compilation"
+    assert run_here(clock, [1.0] * 10) == [True] * 2 + [False] * 8
+    assert all(run_here(clock, [0.001] * 50))
+    assert run_here(clock, [0.3] * 6) == [True] + [False] * 5
+
+
+def test_repeated_middling_work_starts_workers_in_the_end(clock):
+    calls = [all(run_here(clock, [0.2] * 6)) for _ in range(6)]
+    assert calls[0] and not calls[-1]
+
+
+def test_work_that_cannot_be_pickled_stays_here_by_default(clock):
+    assert all(run_here(clock, [1.0] * 10, threading.Lock()))
+
+
+def test_collecting_warnings_leaves_other_threads_and_classes_alone():
+    with pytest.warns() as shown, collected_warnings() as mine, ThreadPoolExecutor(1) as other:
+        other.submit(warn, "theirs").result()
+        warn("mine")
+        warnings.warn("foreign", RuntimeWarning, stacklevel=1)
+    assert mine == ["mine"] and [str(w.message) for w in shown] == ["theirs", "foreign"]
+
+
+@pytest.mark.parametrize(
+    ("terminal", "seconds", "shown"), [(True, 2, True), (True, 0.01, False), (False, 2, False)]
+)
+def test_progress_shows_for_long_outer_work_in_a_terminal(clock, monkeypatch, terminal, seconds, shown):
+    stream = io.StringIO()
+    stream.isatty = lambda: terminal
+    monkeypatch.setattr(sys, "stderr", stream)
+
+    def inner(item):
+        clock[0] += seconds
+        return item
+
+    results = fan_out(
+        lambda n: fan_out(inner, range(n), n_jobs=1, label="inner"), [2, 3, 1], n_jobs=1, label="outer"
+    )
+    assert results == [[0, 1], [0, 1, 2], [0]]
+    assert ("outer" in stream.getvalue()) == shown and "inner" not in stream.getvalue()
