@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pycit._base import Array
+from pycit.results.analysis import Analysis
 from pycit.results.escaping import printable
 from pycit.results.result import Result
-from pycit.results.wording import format_number, format_pvalue, list_names
+from pycit.results.wording import format_level, format_number, format_pvalue, list_names, row_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,7 +44,7 @@ def plot_null(result: Result, ax: "Axes | None") -> "Axes":
     ax = _axes(ax)
     if draws is not None:
         draws = draws[np.isfinite(draws)]
-        ax.hist(draws, _bins(draws), density=True, color="C0", alpha=0.5, label=result.reference)
+        ax.hist(draws, _bins(draws).tolist(), density=True, color="C0", alpha=0.5, label=result.reference)
     elif result.reference_law is not None:
         grid, density = _density(*result.reference_law)
         ax.fill_between(grid, density, color="C0", alpha=0.5, linewidth=0, label=result.reference)
@@ -111,67 +112,50 @@ def _residual_label(names: Sequence[str], index: int, columns: Array) -> str:
     return f"Residual {index + 1} of {columns.shape[1]} of {list_names(names, 3)}"
 
 
-def plot_effects(
-    names: Sequence[str], effects: Array, rejected: Array, *, texts: tuple[str, str, str], ax: "Axes | None"
-) -> "Axes":
-    """One row a name. `effects` has the columns estimate, low and high, and NaN where there is none.
-
-    `texts` are the title, the axis label and what marks a row as rejected.
-    """
-    estimate, low, high = effects.T
-    ax = _plot_rows(names, estimate, rejected, texts, "no estimate", ax)
+def plot_effects(analysis: Analysis, columns: dict[str, Array], ax: "Axes | None") -> "Axes":
+    """Each row's estimate and interval. An unbounded interval is dotted."""
+    ax = _plot_rows(analysis, columns["estimate"], columns["rejected"], ax)
     ax.axvline(0, color="0.6", linewidth=0.8, zorder=0)
-    rows, colors = np.arange(len(names)), np.where(rejected, "C3", "C0")
-    bounded, unbounded = np.isfinite(low), np.isinf(low)
+    rows, colors = np.arange(len(analysis)), np.where(columns["rejected"], "C3", "C0")
+    low, high = columns["ci_low"], columns["ci_high"]
+    bounded = np.isfinite(low)
     ax.hlines(rows[bounded], low[bounded], high[bounded], colors=list(colors[bounded]))
-    for row in rows[unbounded]:
+    for row in rows[np.isinf(low)]:
         ax.axhline(row, color=colors[row], linestyle=":")
+    unadjusted = "unadjusted " if analysis.adjust else ""
+    _label(ax, analysis.title, f"Estimate and {unadjusted}{format_level(analysis.alpha)} interval")
     return ax
 
 
-def plot_pvalues(
-    names: Sequence[str],
-    pvalues: Array,
-    rejected: Array,
-    alpha: float,
-    *,
-    texts: tuple[str, str, str],
-    ax: "Axes | None",
-) -> "Axes":
-    """One row a name, on the scale of -log10(p), with a line at `alpha`."""
-    ax = _plot_rows(names, -np.log10(np.maximum(pvalues, 1e-300)), rejected, texts, "not tested", ax)
-    ax.axvline(-math.log10(alpha), color="0.6", linewidth=0.8, linestyle="--", zorder=0)
+def plot_pvalues(analysis: Analysis, columns: dict[str, Array], ax: "Axes | None") -> "Axes":
+    """Each row's p-value on the scale of -log10(p), with a line at the level."""
+    pvalues = columns["pvalue_adjusted" if analysis.adjust else "pvalue"]
+    ax = _plot_rows(analysis, -np.log10(np.maximum(pvalues, 1e-300)), columns["rejected"], ax)
+    ax.axvline(-math.log10(analysis.alpha), color="0.6", linewidth=0.8, linestyle="--", zorder=0)
     ax.set_xlim(left=-0.02 * ax.get_xlim()[1])
+    _label(ax, analysis.title, f"-log10 of the {'adjusted ' if analysis.adjust else ''}p-value")
     return ax
 
 
-def _plot_rows(
-    names: Sequence[str],
-    values: Array,
-    rejected: Array,
-    texts: tuple[str, str, str],
-    absent: str,
-    ax: "Axes | None",
-) -> "Axes":
-    title, axis_label, rejection = texts
-    ax = _axes(ax, height=min(1.8 + 0.22 * len(names), 100))
-    rows, present = np.arange(len(names)), ~np.isnan(values)
+def _plot_rows(analysis: Analysis, values: Array, rejected: Array, ax: "Axes | None") -> "Axes":
+    ax = _axes(ax, height=min(1.8 + 0.22 * len(analysis), 100))
+    rows, present = np.arange(len(analysis)), ~np.isnan(values)
+    rejection = f"{'adjusted ' if analysis.adjust else ''}p \N{LESS-THAN OR EQUAL TO} {analysis.alpha:g}"
     for chosen, color, face, label in (
         (present & rejected, "C3", "C3", rejection),
         (present & ~rejected, "C0", "white", "not rejected"),
     ):
         if chosen.any():
-            ax.plot(
-                values[chosen], rows[chosen], "o", color=color, markerfacecolor=face, label=label, zorder=3
-            )
-    labels = [printable(name) for name in names]
-    labels = [label if len(label) <= 40 else f"{label[:24]}...{label[-13:]}" for label in labels]
-    labels = [label if shown else f"{label} ({absent})" for label, shown in zip(labels, present, strict=True)]
+            ax.plot(values[chosen], rows[chosen], "o", color=color, mfc=face, label=label, zorder=3)
+    labels = []
+    for name, shown, marked in zip(analysis.names, present, rejected, strict=True):
+        label = printable(row_label(name))
+        label = label if len(label) <= 40 else f"{label[:24]}...{label[-13:]}"
+        reason = "not tested" if name in analysis.refusals else "rejected; " * int(marked) + "no estimate"
+        labels.append(label if shown else f"{label} ({reason})")
     ax.set_yticks(rows, labels, parse_math=False, fontsize="small")
-    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.set_ylim(len(analysis) - 0.4, -0.6)
     ax.grid(axis="y", color="0.93")
     ax.set_axisbelow(True)
-    if present.any():
-        ax.legend(fontsize="small")
-    _label(ax, title, axis_label)
+    ax.legend(fontsize="small")
     return ax

@@ -36,20 +36,29 @@ def summarize(result: Result, alpha: float) -> Summary:
     return Summary(tables, notes)
 
 
+def describe_run(result: Result) -> dict[str, str]:
+    """Return how the test was run, as labels and text."""
+    sides = "two-sided" if result.alternative == "two-sided" else f"one-sided ({result.alternative})"
+    return {
+        "Statistic": result.statistic_name,
+        "Reference": result.reference,
+        "Alternative": sides,
+        "Rows": format_rows(result.nobs, result.n_dropped),
+        **result.settings,
+    }
+
+
 def _facts(result: Result) -> list[tuple[str, str]]:
     pvalue = format_pvalue(result.pvalue)
     if result.monte_carlo_error is not None:
         pvalue += f" (Monte Carlo standard error {result.monte_carlo_error:.2g})"
-    sides = "two-sided" if result.alternative == "two-sided" else f"one-sided ({result.alternative})"
+    run = describe_run(result)
+    run["Statistic"] = f"{format_number(result.statistic)} ({result.statistic_name})"
+    run["Rows"] += f"; {result.n_train:,} to fit, {result.n_test:,} to test"
     return [
         ("Null hypothesis", result.null_hypothesis),
-        ("Alternative", sides),
-        ("Statistic", f"{format_number(result.statistic)} ({result.statistic_name})"),
-        ("Reference", result.reference),
         ("p-value", pvalue),
-        ("Rows", format_rows(result.nobs, result.n_dropped)),
-        ("Use of rows", f"{result.n_train:,} to fit, {result.n_test:,} to test"),
-        *result.settings.items(),
+        *run.items(),
         ("Seed", str(result.seed)),
     ]
 

@@ -1,7 +1,7 @@
 """Numbers, names and hypotheses as a reader sees them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 _SMALLEST_PRINTED_PVALUE = 1e-300
 
@@ -42,3 +42,8 @@ def independence(x_names: Sequence[str], y_names: Sequence[str], z_names: Sequen
 def format_rows(nobs: int, n_dropped: int) -> str:
     """The rows used and dropped."""
     return f"{nobs:,} used, " + (f"{n_dropped:,} dropped for missing values" if n_dropped else "none dropped")
+
+
+def row_label(name: Hashable) -> str:
+    """A row's name as text; a stratum of several columns has several parts."""
+    return ", ".join(map(str, name)) if isinstance(name, tuple) else str(name)

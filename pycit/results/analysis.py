@@ -1,0 +1,159 @@
+"""The result of several tests: one row a test, a feature or a stratum."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pycit._base import Array
+from pycit.results.report import Report, json_safe
+from pycit.results.result import Result, as_record
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+    from pycit.results.tables import Summary
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Analysis(Report):
+    """The rows of `compare`, `screen` or `by_group`. ``analysis[name]`` is one row's `Result`.
+
+    Attributes
+    ----------
+    title, null_hypothesis : str
+    index_names : tuple of str
+        What a row is: "method", "feature", or the columns that define the strata.
+    names : tuple
+        Every row's name, in order.
+    results : mapping of name to Result
+        The rows that were tested.
+    refusals : mapping of name to str
+        Why each other row was not.
+    warnings : mapping of name to tuple of str
+        What the tests warned of.
+    adjust : str or None
+        The adjustment for multiple testing, by statsmodels' name.
+    pvalues_adjusted : mapping of name to float
+        Empty without an adjustment.
+    alpha : float
+        The level of `rejected`, and one minus that of the intervals.
+    rejected : tuple
+        The rows whose p-value, adjusted if there is an adjustment, is at most `alpha`.
+    seed : int
+        Pass it as ``rng`` to repeat every row.
+    notes : tuple of str
+
+    Examples
+    --------
+    >>> import numpy as np, pycit
+    >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 200))
+    >>> found = pycit.screen({"a": a, "b": b, "y": a + noise}, "y", rng=0)
+    >>> found.rejected, found["a"].z_names
+    (('a',), ('b',))
+    """
+
+    title: str
+    null_hypothesis: str
+    index_names: tuple[str, ...]
+    names: tuple[Hashable, ...]
+    results: Mapping[Hashable, Result]
+    refusals: Mapping[Hashable, str]
+    warnings: Mapping[Hashable, tuple[str, ...]]
+    alpha: float
+    seed: int
+    adjust: str | None = None
+    pvalues_adjusted: Mapping[Hashable, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self.names)
+
+    def __getitem__(self, name: Hashable) -> Result:
+        if name in self.refusals:
+            raise KeyError(f"{name!r} was not tested: {self.refusals[name]}")
+        return self.results[name]
+
+    def __repr__(self) -> str:
+        counts = f"rows={len(self)}, tested={len(self.results)}, rejected={len(self.rejected)}"
+        return f"Analysis({self.title!r}, {counts}, alpha={self.alpha:g})"
+
+    @property
+    def rejected(self) -> tuple[Hashable, ...]:
+        return tuple(name for name in self.names if self._deciding_pvalue(name) <= self.alpha)
+
+    def _deciding_pvalue(self, name: Hashable) -> float:
+        return self.pvalues_adjusted.get(name, self.results[name].pvalue) if name in self.results else np.nan
+
+    def remarks(self, name: Hashable) -> tuple[str, ...]:
+        """Return why a row was not tested, or what its test warned of."""
+        if name in self.refusals:
+            return (f"Not tested: {self.refusals[name]}",)
+        return self.warnings.get(name, ())
+
+    def _records(self) -> list[dict[str, Any]]:
+        """One dict a row, all with the same keys and with NaN where a row has no number."""
+        keys = ["statistic", "pvalue", *(["pvalue_adjusted"] if self.adjust else []), "rejected"]
+        if any(result.effect for result in self.results.values()):
+            keys += ["estimate", "std_error", "ci_low", "ci_high"]
+        records = []
+        for name in self.names:
+            record: dict[str, Any] = dict.fromkeys([*keys, "nobs"], np.nan)
+            record |= as_record(self.results[name], self.alpha) if name in self.results else {"nobs": 0}
+            if name in self.pvalues_adjusted:
+                record["pvalue_adjusted"] = self.pvalues_adjusted[name]
+            record["rejected"] = self._deciding_pvalue(name) <= self.alpha
+            records.append(record | {"note": " ".join(self.remarks(name))})
+        return records
+
+    def to_frame(self) -> "DataFrame":
+        """Return one row a test. One that was not run has NaN for its numbers, and the reason in `note`."""
+        import pandas as pd
+
+        if len(self.index_names) > 1:
+            index = pd.MultiIndex.from_tuples(self.names, names=self.index_names)
+        else:
+            index = pd.Index(self.names, name=self.index_names[0], tupleize_cols=False)
+        return pd.DataFrame(self._records(), index)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values. Each of ``rows`` is a row of `to_frame`, with its `name` and its `result`."""
+        fields = ("title", "null_hypothesis", "index_names", "adjust", "alpha", "seed", "notes")
+        rows = [
+            {"name": name, **record, "result": self[name].to_dict() if name in self.results else None}
+            for name, record in zip(self.names, self._records(), strict=True)
+        ]
+        return json_safe({name: getattr(self, name) for name in fields} | {"rows": rows})
+
+    def summary(self) -> "Summary":
+        """Return a statsmodels summary: how the tests ran, their table, and notes on single rows."""
+        from pycit.results.analysis_summary import summarize
+
+        return summarize(self, self._records())
+
+    def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw on `ax`, or on a new figure, and return the axes. Needs matplotlib.
+
+        Parameters
+        ----------
+        kind : {"effects", "pvalues"}, optional
+            Estimates with their intervals, or p-values. By default, effects if most rows have one.
+        ax : matplotlib.axes.Axes, optional
+        """
+        from pycit.results import plots
+
+        n_effects = sum(result.effect is not None for result in self.results.values())
+        if kind is None:
+            kind = "effects" if 2 * n_effects > len(self.results) else "pvalues"
+        if kind not in ("effects", "pvalues"):
+            raise ValueError(f"kind must be 'effects' or 'pvalues'; got {kind!r}.")
+        if kind == "effects" and not n_effects:
+            raise ValueError("No row has an estimate; use kind='pvalues', or method='gcm'.")
+        records = self._records()
+        columns: dict[str, Array] = {key: np.array([row[key] for row in records]) for key in records[0]}
+        return (plots.plot_effects if kind == "effects" else plots.plot_pvalues)(self, columns, ax)

@@ -1,0 +1,108 @@
+"""The summary of several tests."""
+
+import math
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from statsmodels.stats.multitest import multitest_methods_names
+
+from pycit.results.analysis import Analysis
+from pycit.results.summary import describe_run
+from pycit.results.tables import Summary, Table
+from pycit.results.wording import format_level, format_number, format_pvalue, list_names, row_label
+
+_MOST_VARIANTS = 3
+
+
+def summarize(analysis: Analysis, records: list[dict[str, Any]]) -> Summary:
+    """Return what the rows share, the rows, and numbered notes on those that need one."""
+    results = analysis.results
+    runs = {name: {"Test": result.title} | describe_run(result) for name, result in results.items()}
+    facts, details = _shared_and_own(runs)
+    if len({result.method for result in results.values()}) == 1:
+        facts, details = facts | {label: _variants(runs, label) for label in details}, []
+    tested = f"{len(results):,} of {len(analysis):,}; {len(analysis.rejected):,} rejected (*)"
+    adjustment = multitest_methods_names[analysis.adjust] if analysis.adjust else "none"
+    facts = {"Null hypothesis": analysis.null_hypothesis} | facts
+    facts |= {"Adjustment": adjustment, "Tested": f"{tested} at level {analysis.alpha:g}"}
+    facts["Seed"] = str(analysis.seed)
+
+    common = [
+        note for note in next(iter(results.values())).notes if all(note in r.notes for r in results.values())
+    ]
+    footnotes: dict[str, int] = {}
+    labels = []
+    for name in analysis.names:
+        own = [*analysis.remarks(name), *(results[name].notes if name in results else ())]
+        marks = [
+            footnotes.setdefault(note, len(footnotes) + 1)
+            for note in dict.fromkeys(own)
+            if note not in common
+        ]
+        labels.append(row_label(name) + "".join(f" [{mark}]" for mark in marks))
+    tables = [Table(facts.items(), title=analysis.title), _numbers(analysis, labels, records)]
+    if details:
+        tables.append(Table((row_label(name), _sentence(run, details)) for name, run in runs.items()))
+    notes = [*_explanations(analysis), *analysis.notes, *common]
+    return Summary(tables, notes + [f"[{mark}] {note}" for note, mark in footnotes.items()])
+
+
+def _shared_and_own(runs: dict[Hashable, dict[str, str]]) -> tuple[dict[str, str], list[str]]:
+    """Return the facts that hold for every row, and the labels of the others."""
+    facts = {label: text for run in runs.values() for label, text in run.items()}
+    own = [label for label, text in facts.items() if any(run.get(label) != text for run in runs.values())]
+    return {label: text for label, text in facts.items() if label not in own}, own
+
+
+def _variants(runs: dict[Hashable, dict[str, str]], label: str) -> str:
+    rows_with: dict[str, list[str]] = {}
+    for name, run in runs.items():
+        if label in run:
+            rows_with.setdefault(run[label], []).append(row_label(name))
+    if len(rows_with) > _MOST_VARIANTS:
+        text, names = next(iter(rows_with.items()))
+        return f"varies by row; for {names[0]}, {text}"
+    return "; ".join(f"{text} [{list_names(names, 4)}]" for text, names in rows_with.items())
+
+
+def _sentence(run: dict[str, str], labels: Iterable[str]) -> str:
+    return " ".join(f"{label}: {run[label]}." for label in labels if label in run).removeprefix("Test: ")
+
+
+def _numbers(analysis: Analysis, labels: list[str], records: list[dict[str, Any]]) -> Table:
+    level = format_level(analysis.alpha)
+    headings = {"statistic": "Statistic", "pvalue": "p-value", "pvalue_adjusted": "Adjusted p"}
+    headings |= {"rejected": "", "estimate": "Estimate", "ci_low": f"{level} low", "ci_high": f"{level} high"}
+    if len({result.nobs for result in analysis.results.values()}) > 1:
+        headings["nobs"] = "Rows"
+    keys = [key for key in headings if key in records[0]]
+    rows = [
+        [label, *(_cell(key, row[key]) for key in keys)] for label, row in zip(labels, records, strict=True)
+    ]
+    return Table(rows, [", ".join(analysis.index_names), *(headings[key] for key in keys)])
+
+
+def _cell(key: str, value: float) -> str:
+    if key == "rejected":
+        return "*" if value else ""
+    if math.isnan(value) or (key == "nobs" and not value):
+        return ""
+    return format_pvalue(value) if key.startswith("pvalue") else format_number(value)
+
+
+def _explanations(analysis: Analysis) -> Iterable[str]:
+    estimands = {
+        row_label(name): r.effect.estimand.rstrip(".") for name, r in analysis.results.items() if r.effect
+    }
+    if estimands:
+        name, estimand = next(iter(estimands.items()))
+        whose = "" if len(set(estimands.values())) == 1 else f" for {name}, and likewise for the others"
+        yield f"Estimand{whose}: {estimand}." + (
+            " The intervals are not adjusted." if analysis.adjust else ""
+        )
+    errors = [r.monte_carlo_error for r in analysis.results.values() if r.monte_carlo_error is not None]
+    if errors:
+        yield (
+            "A p-value from B resamples has a Monte Carlo standard error of sqrt(p (1 - p) / B), "
+            f"here at most {max(errors):.2g}."
+        )
