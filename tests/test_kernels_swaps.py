@@ -86,6 +86,24 @@ def test_one_step_swaps_the_given_pairs_independently_with_barkers_odds(case):
     assert_law(chains(3, odds, np.array([[3, 0, 1, 4, 2]]), start, 400_000), law)
 
 
+@pytest.mark.parametrize("kind", ["exponential", "lookup", "curve"])
+@pytest.mark.parametrize("width", [1, 60, 1e4])
+def test_every_pair_of_a_long_step_has_its_own_odds(kind, width):
+    rng, grid = np.random.default_rng(0), np.linspace(-20, 20, 4001)
+    mean = np.repeat(rng.uniform(-width, width, 151), 2)[:301] + rng.normal(scale=0.6, size=301)
+    x = mean + rng.normal(size=301)
+    odds, log_q = gaussian(x, mean)
+    if kind == "lookup":
+        odds = Lookup(np.arange(301), log_q)
+    if kind == "curve":
+        odds = LocationScale(x, mean, np.ones(301), stats.norm.logpdf(grid), -20.0, 0.01)
+    i, j = np.arange(300).reshape(-1, 2).T
+    chance = special.expit(log_q[i, j] + log_q[j, i] - log_q[i, i] - log_q[j, j])
+    draws = chains(0, odds, np.arange(301)[None], np.arange(301), 20_000)
+    scores = ((draws[i] == j[:, None]).mean(axis=1) - chance) / np.sqrt(chance * (1 - chance) / 20_000)
+    assert stats.chi2.sf(scores @ scores, len(scores)) > 1e-3 and (draws[300] == 300).all()
+
+
 def test_the_hub_takes_the_steps_in_reverse():
     flat, pairs = Exponential(np.zeros((3, 1)), np.zeros((3, 1))), np.array([[0, 1, 2], [1, 2, 0]])
     reached = {tuple(hub(seed, flat, pairs)) for seed in range(60)}
@@ -142,3 +160,7 @@ def test_mismatched_input_is_refused():
         hub(0, CASES["gaussian"][0], pairings(0, np.zeros(6), 1))
     with pytest.raises(ValueError, match="codes"):
         hub(0, Lookup(np.array([0, 2]), np.zeros((2, 2))), pairings(0, np.zeros(2), 1))
+    with pytest.raises(ValueError, match="t and eta"):
+        hub(0, Exponential(np.zeros((2, 2)), np.zeros((2, 1))), pairings(0, np.zeros(2), 1))
+    with pytest.raises(ValueError, match="log_density"):
+        hub(0, LocationScale(X, MEAN, SCALE, np.array([0, -np.inf]), 0, 1), pairings(0, MEAN, 1))

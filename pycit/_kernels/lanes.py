@@ -20,6 +20,9 @@ from pycit._base import Array
 WIDTH = 16
 _INDEX = ir.IntType(32)
 
+# Callers leave out an intrinsic's first argument, which Numba's annotations do not know.
+_intrinsic: Any = intrinsic
+
 
 class Lanes(types.Type):
     """The Numba type of `count` numbers."""
@@ -85,7 +88,7 @@ _define(operator.lt, "icmp_signed", "fcmp_ordered", "<")
 _define(operator.gt, "icmp_signed", "fcmp_ordered", ">")
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, array: Any, offset: Any) -> Any:
     """Read WIDTH consecutive elements."""
 
@@ -97,7 +100,7 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
     return Lanes(array.dtype)(array, types.intp), lower
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     """Write lanes, or WIDTH copies of a scalar, to consecutive elements."""
 
@@ -109,7 +112,7 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, types.intp, value), lower
 
 
-@intrinsic
+@_intrinsic
 def gather(typing: Any, array: Any, offset: Any, indexes: Any) -> Any:
     """Read the element at `offset` plus each lane's index."""
 
@@ -124,7 +127,7 @@ def gather(typing: Any, array: Any, offset: Any, indexes: Any) -> Any:
     return Lanes(array.dtype, indexes.count)(array, types.intp, indexes), lower
 
 
-@intrinsic
+@_intrinsic
 def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
     """Take `chosen` in the lanes where `mask` holds, and `other` (which may be a scalar) elsewhere."""
 
@@ -134,7 +137,7 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return chosen(mask, chosen, other), lower
 
 
-@intrinsic
+@_intrinsic
 def view(typing: Any, value: Any, dtype: Any) -> Any:
     """Read the same bits as another type."""
     kind = Lanes(dtype.dtype, value.count * value.dtype.bitwidth // dtype.dtype.bitwidth)
@@ -145,7 +148,7 @@ def view(typing: Any, value: Any, dtype: Any) -> Any:
     return kind(value, dtype), lower
 
 
-@intrinsic
+@_intrinsic
 def convert(typing: Any, value: Any, dtype: Any) -> Any:
     """Convert as C does: between floats, between floats and signed integers, or to a narrower integer."""
     source, target = value.dtype, dtype.dtype
@@ -163,7 +166,7 @@ def convert(typing: Any, value: Any, dtype: Any) -> Any:
     return kind(value, dtype), lower
 
 
-@intrinsic
+@_intrinsic
 def sqrt(typing: Any, value: Any) -> Any:
     """Take each lane's square root."""
 

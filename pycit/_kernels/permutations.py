@@ -37,7 +37,7 @@ def _bucket_sort(items: Array, keys: Array, buckets: Array, counts: Array, out: 
     for k in range(len(out)):
         for i in range(len(buckets)):
             key = np.float64(keys[k, i])
-            key = key if key > 0 else 0.0
+            key = key if key > 0 else np.float64(0)
             buckets[i] = np.int32(key if key < last else last)
         for bucket in range(len(counts)):
             counts[bucket] = 0

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from pycit._base import Array
-from pycit._kernels.bits import draw_lanes, open_lanes, origin
+from pycit._kernels.bits import open_lanes, origin
 from pycit._kernels.jit import kernel, plain
 from pycit._kernels.lanes import WIDTH, aligned, convert, load, store
-from pycit._kernels.odds import Exponential, LocationScale, Lookup, Odds, n_planes, propose, settle
+from pycit._kernels.odds import Exponential, LocationScale, Lookup, Odds
 from pycit._kernels.permutations import bucket_sort, permutations
+from pycit._kernels.proposals import n_planes, propose, settle
 from pycit._kernels.streams import normals
 
 __all__ = ["Exponential", "LocationScale", "Lookup", "Odds", "chains", "hub", "pairings"]
@@ -22,6 +23,7 @@ __all__ = ["Exponential", "LocationScale", "Lookup", "Odds", "chains", "hub", "p
 _NOISE = 1.5
 # The noise rarely bridges a wider gap between keys, so closing it to this saves buckets and changes little.
 _WIDEST_GAP = 6 * _NOISE
+_BATCH_ROWS = 64
 _MOST_ROWS = 2**24  # the state holds row indexes as floats
 
 
@@ -67,26 +69,29 @@ def _run(stream: np.uint64, odds: Odds, pairs: Array, start: Array, n_chains: in
     n_rows = len(start)
     if not pairs.shape[1] == carried.shape[1] == len(law[0]) == n_rows <= _MOST_ROWS:
         raise ValueError(f"odds, pairs and start must cover the same rows, at most {_MOST_ROWS:,}")
+    scratch_size = _BATCH_ROWS * WIDTH
     state = aligned(n_rows * n_planes(law) * WIDTH, carried.dtype)
+    work = state, aligned(scratch_size, np.int32), aligned(scratch_size, np.float32)
     out = np.empty((n_rows, n_chains), np.int32)
-    _walk(stream, law, plain(carried, None), plain(pairs, np.int32), plain(start, np.int32), state, out)
+    steps = plain(pairs, np.int32).view(np.uint32)  # unsigned indexes need no check for wrapping around
+    _walk(stream, law, plain(carried, None), steps, plain(start, np.int32), work, out)
     return out
 
 
 @kernel
-def _walk(
-    stream: Any, law: Any, carried: Array, pairs: Array, start: Array, state: Array, out: Array
-) -> None:
+def _walk(stream: Any, law: Any, carried: Array, pairs: Array, start: Array, work: Any, out: Array) -> None:
     n_rows, n_chains = out.shape
-    row_size = len(state) // n_rows
+    state, ints, floats = work
+    row_size, n_paired = len(state) // n_rows, n_rows - n_rows % 2
     counter = open_lanes(stream)
     for first in range(0, n_chains, WIDTH):
         for row in range(n_rows):
-            store(state, settle(law, state, np.uint32(row), carried, start[row]), start[row])
+            settle(law, state, np.uint32(row), carried, start[row])
         for step in range(len(pairs)):
-            for k in range(n_rows // 2):
-                random, counter = draw_lanes(counter)
-                propose(law, state, np.uint32(pairs[step, 2 * k]), np.uint32(pairs[step, 2 * k + 1]), random)
+            for k in range(0, n_paired, _BATCH_ROWS):
+                counter = propose(
+                    law, state, pairs[step, k : min(k + _BATCH_ROWS, n_paired)], ints, floats, counter
+                )
         for row in range(n_rows):
             if first + WIDTH <= n_chains:
                 store(out, row * n_chains + first, convert(load(state, row * row_size), np.int32))
