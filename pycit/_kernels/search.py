@@ -1,0 +1,79 @@
+"""The scans over rows that the automatic learner's search repeats."""
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._kernels.jit import kernel
+
+
+@kernel
+def farthest_points(points: Array, chosen: Array) -> float:
+    """Fill `chosen` with rows that cover `points` (axes x rows) evenly; return the squared covering radius.
+
+    Once every distinct point is covered, the rest of `chosen` is left as it was.
+    """
+    n_axes, n = points.shape
+    nearest = np.empty(n)
+    distance = np.empty(n)
+    radius = 0.0
+    row = -1
+    for step in range(len(chosen) + 1):
+        for i in range(n):
+            distance[i] = 0.0
+        for axis in range(n_axes):
+            centre = points[axis, row] if step else 0.0
+            for i in range(n):
+                distance[i] += (points[axis, i] - centre) ** 2
+        for i in range(n):
+            nearest[i] = distance[i] if step < 2 else min(nearest[i], distance[i])
+        if step:
+            chosen[step - 1] = row
+        farthest = 0.0
+        for i in range(n):
+            # The margin settles ties by row, so that rounding in the user's units cannot.
+            if nearest[i] > farthest * 1.0001:
+                farthest, row = nearest[i], i
+        if farthest < 1e-9:
+            break
+        radius = farthest
+    return radius
+
+
+@kernel
+def bin_sums(bins: Array, values: Array, sums: Array) -> None:
+    """Add `values` into `sums` (columns x bins) by each column's bin."""
+    for column in range(bins.shape[0]):
+        for i in range(bins.shape[1]):
+            sums[column, bins[column, i]] += values[i]
+
+
+@kernel
+def best_cut(
+    values: Array, order: Array, columns: Array, inside: Array, residual: Array, least: int
+) -> tuple[float, int, float, float]:
+    """The cut of the rows `inside` whose indicator explains most of a centred `residual`.
+
+    Returns the sum of squares explained, the column, the threshold, and the side kept (1 above, -1 below).
+    """
+    n = len(residual)
+    total, size = 0.0, 0
+    for i in range(n):
+        total += residual[i] * inside[i]
+        size += inside[i]
+    best, best_column, threshold, side = 0.0, 0, 0.0, 1.0
+    for column in columns:
+        below, count, last = 0.0, 0, 0.0
+        for row in order[column]:
+            if not inside[row]:
+                continue
+            value = values[column, row]
+            if count >= least and size - count >= least and value > last:
+                lower = below**2 * n / (count * (n - count))
+                upper = (total - below) ** 2 * n / ((size - count) * (n - size + count))
+                if max(lower, upper) > best * 1.00001:
+                    best, best_column, threshold = max(lower, upper), column, 0.499 * last + 0.501 * value
+                    side = -1.0 if lower > upper * 1.00001 else 1.0
+            below += residual[row]
+            count += 1
+            last = value
+    return best, best_column, threshold, side

@@ -1,0 +1,1 @@
+"""The automatic regression: search for the terms that the data support, then fit them by ridge."""

@@ -1,0 +1,176 @@
+"""Which terms are worth a trial, given the residual so far."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from math import comb, log
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._learners.surface.evidence import Evidence
+from pycit._learners.surface.pursuit import find_box, find_ridge
+from pycit._learners.surface.screen import SHORTLIST, Screen, surprise
+from pycit._learners.surface.terms import Axes, Bumps, Products, Ridge, Term, link_basis, n_centres
+
+_MAX_JOINT_AXES = 6
+_MAX_PRODUCT_COLUMNS = 200
+_PER_KIND = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    term: Term
+    cost: float  # nats that choosing this term among its kind could gain by chance
+
+
+class Proposer:
+    """Proposes each term once, when a screen first points to it."""
+
+    def __init__(self, screen: Screen, model: Evidence, target: Array) -> None:
+        self._screen, self._model, self._target = screen, model, target
+        self._width = len(screen.order)
+        self._proposed: set[Hashable] = set()
+        self._curved: dict[int, None] = {}
+        self._surfaces: list[Axes] = []
+        self._directions: list[Array] = []
+        self._interacting: list[int] = []
+        self._n_accepted = 0
+
+    def __call__(self, room: int) -> list[Proposal]:
+        """New proposals, none with more than `room` features."""
+        if not self._width:
+            return []
+        self._room = room
+        residual = self._model.residual / np.sqrt(self._model.noise_variance)
+        curves, spread = self._screen.curves(residual), self._screen.spread(residual)
+        promise = curves.max(axis=1) + spread
+        if self._width > SHORTLIST:
+            promise += (self._screen.inputs.linear @ self._target) ** 2 / self._model.n
+        promise[list(self._curved)] = np.inf
+        ranked = np.argsort(-promise)
+        shortlist = np.sort(ranked[:SHORTLIST])
+        proposals = [
+            *self._curves(curves),
+            *self._interactions(residual, shortlist, spread),
+            *self._quadratics(residual, np.sort(ranked[:_MAX_PRODUCT_COLUMNS]), shortlist),
+        ]
+        if box := find_box(self._screen, self._model, shortlist, self._interacting):
+            proposals.append(Proposal(*box))
+        return proposals
+
+    def after(self, term: Term, room: int) -> list[Proposal]:
+        """What accepting `term` makes worth trying: the same shape, finer."""
+        self._room = room
+        self._n_accepted += 1
+        if isinstance(term, Ridge):
+            weights = np.abs(term.index.weights)
+            if len(leading := term.index.columns[weights > 0.3 * weights.max()]) <= 3:
+                self._curved.update(dict.fromkeys(leading.tolist()))
+            return [p for level in (0, 1) for p in self._bumps((term.index,), level, 0)]
+        if isinstance(term, Products) and len(term.left) == 1:
+            axes: Axes = tuple({int(term.left[0]): None, int(term.right[0]): None})
+            level = 0
+        elif isinstance(term, Bumps):
+            axes, level = term.axes, term.level + 1
+        else:
+            return []
+        self._curved.update({a: None for a in axes if isinstance(a, int)})
+        if len(axes) > 1:
+            self._surfaces.append(axes)
+        return [] if isinstance(term, Bumps) and term.saturated else list(self._bumps(axes, level, 0))
+
+    def catch_all(self, room: int) -> list[Proposal]:
+        """One surface over all the columns known to bend, for what was too faint to find by itself."""
+        self._room = room
+        self._proposed.clear()
+        axes = tuple(self._curved)[:_MAX_JOINT_AXES]
+        return list(self._bumps(axes, int(len(axes) > 3), 0)) if len(axes) > 2 else []
+
+    @property
+    def _caution(self) -> float:
+        """A surface that has shown several bends probably has more, and missing one is the dearer error."""
+        return 1.0 if self._n_accepted < 2 else 0.4
+
+    def _is_new(self, key: Hashable) -> bool:
+        new = key not in self._proposed
+        self._proposed.add(key)
+        return new
+
+    def _bumps(self, axes: Axes, level: int, cost: float) -> Iterator[Proposal]:
+        if n_centres(axes, level) <= self._room and self._is_new((frozenset(axes), level)):
+            yield Proposal(Bumps.over(axes, level, self._screen.inputs), cost)
+
+    def _curves(self, curves: Array) -> Iterator[Proposal]:
+        cost = 0.7 * self._caution * log(self._width)
+        best = curves.max(axis=1) * (self._screen.n_values > 2)
+        for column in np.argsort(-best)[: 3 * _PER_KIND]:
+            if best[column] > 0.5 * cost + 0.5:
+                for level in {0, int(curves[column].argmax())}:
+                    yield from self._bumps((int(column),), level, cost)
+
+    def _interactions(self, residual: Array, columns: Array, spread: Array) -> Iterator[Proposal]:
+        if self._width < 2:
+            return
+        pairs = self._screen.pairs(residual, columns)
+        self._interacting = []
+        best = np.triu(pairs.max(axis=0), 1)
+        for flat in np.argsort(-best, axis=None)[:_PER_KIND]:
+            a, b = divmod(flat, len(columns))
+            axes = (int(columns[a]), int(columns[b]))
+            cost = self._cost(axes)
+            if best[a, b] > 0.7 * cost + 1:
+                self._interacting.append(axes[0])
+                for level in range(int(pairs[:, a, b].argmax()) + 1):
+                    yield from self._bumps(axes, level, cost)
+        hinted = {int(j) for j in np.flatnonzero(spread > log(self._width) + 1)}
+        joined = {a for surface in self._surfaces for a in surface if isinstance(a, int)}
+        grown = [{*s, j} for s in self._surfaces[-1:] if len(s) == 2 for j in list(self._curved)[:4]]
+        for group in (hinted, joined, hinted | set(self._curved), *grown):
+            if 2 <= len(group) <= _MAX_JOINT_AXES:
+                yield from self._bumps(tuple(group), 0, 1.0)
+
+    def _cost(self, axes: tuple[int, ...]) -> float:
+        fresh = sum(a not in self._curved for a in set(axes))
+        return 0.8 * self._caution * log(comb(self._width, fresh) * max(len(self._curved), 1) ** (len(set(axes)) - fresh))
+
+    def _quadratics(self, residual: Array, columns: Array, shortlist: Array) -> Iterator[Proposal]:
+        """Single products, all of them pooled, and curves along the directions that they point to."""
+        values, n, k = self._screen.inputs.linear[columns], self._model.n, len(columns)
+        moments = (values * residual) @ values.T / np.sqrt(n)
+        squares = values * values
+        scores = np.triu(moments**2 / np.maximum(squares @ squares.T / n - np.eye(k), 0.1))
+        cost = 0.9 * self._caution**0.5 * log(self._width * (self._width + 1) / 2)
+        for flat in np.argsort(-scores, axis=None)[:_PER_KIND]:
+            a, b = divmod(flat, k)
+            if scores[a, b] > 2 * cost + 3 and self._is_new(("product", columns[a], columns[b])):
+                yield Proposal(Products(columns[[a]], columns[[b]]), cost)
+        size = k * (k + 1) // 2
+        if k > 1 and size <= self._room and surprise(scores.sum(), size) > 2 and self._is_new("quadratic"):
+            left, right = np.triu_indices(k)
+            yield Proposal(Products(columns[left], columns[right]), 0)
+        if k > SHORTLIST and (5 * k > n or k > 2 * SHORTLIST + 16):
+            kept = np.searchsorted(columns, shortlist)
+            columns, values, moments = shortlist, values[kept], moments[np.ix_(kept, kept)]
+        if 1 < len(columns) <= min(n / 4, self._room - 7):
+            yield from self._ridges(residual, columns, values, moments)
+
+    def _ridges(self, residual: Array, columns: Array, values: Array, moments: Array) -> Iterator[Proposal]:
+        n, k = self._model.n, len(columns)
+        whiten = np.linalg.inv(np.linalg.cholesky(values @ values.T / n + 0.02 * np.eye(k)))
+        curvature, directions = np.linalg.eigh(whiten @ moments @ whiten.T)
+        strongest = np.abs(curvature).argmax()
+        starts = []
+        if abs(curvature[strongest]) > 2 * np.sqrt(k) + 1:
+            starts.append(directions[:, strongest] @ whiten)
+        slope = whiten.T @ (whiten @ (values @ self._target))
+        slope /= np.std(slope @ values) + 1e-12
+        bent = self._model.trial(Products(columns, columns), link_basis(slope @ values)[0])
+        if bent.gain > 1.5:
+            starts.append(slope)
+        for start in starts:
+            index = start @ values
+            index /= np.sqrt(index @ index) + 1e-12
+            one_column = np.abs(values @ index).max() > 0.985 * np.sqrt(n)
+            if not one_column and all(abs(index @ old) < 0.9 for old in self._directions):
+                self._directions.append(index)
+                yield Proposal(find_ridge(self._screen, self._model, columns, start), 0.3 * k + 1)

@@ -1,0 +1,88 @@
+"""The two terms whose shape has to be found by iteration: a step, and a curve along an index."""
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._kernels.search import best_cut
+from pycit._learners.surface.evidence import Evidence
+from pycit._learners.surface.screen import Screen
+from pycit._learners.surface.terms import Box, Index, Ridge, link_basis
+
+_MAX_CUTS = 3
+_MAX_TURNS = 12
+
+
+def find_box(screen: Screen, model: Evidence, columns: Array, interacting: list[int]) -> tuple[Box, float] | None:
+    """The box that best explains the residual, and the nats that searching for it could gain by chance.
+
+    The search starts from the best single cut, and from the middle of each `interacting` column.
+    """
+    inputs = screen.inputs
+    cost = np.log(len(screen.order) * np.log(model.n)) + 2.5
+    per_cut = 2 * cost * model.noise_variance
+
+    def extend(cuts: tuple, residual: Array) -> tuple[float, tuple]:
+        inside = Box(cuts).inside(inputs)
+        gain, *cut = best_cut(inputs.linear, screen.order, columns, inside, residual, 5)
+        return gain, (*cuts, tuple(cut))
+
+    def settle(cuts: tuple, residual: Array) -> tuple[float, tuple]:
+        for _ in cuts:
+            gain, cuts = extend(cuts[1:], residual)
+        return gain, cuts
+
+    gain, cuts = extend((), model.residual)
+    column, threshold, side = cuts[0]
+    starts = [(column, threshold, side), (column, threshold, -side), *((j, 1e-3, 1.0) for j in interacting)]
+    grown = max(extend((start,), model.residual) for start in starts)
+    if max(gain, grown[0]) < per_cut:
+        return None
+    while True:
+        grown = settle(grown[1], model.residual)
+        if grown[0] < gain + 0.4 * per_cut:
+            break
+        gain, cuts = grown
+        if len(cuts) == _MAX_CUTS:
+            break
+        grown = extend(cuts, model.residual)
+    if gain < 0.5 * per_cut * len(cuts):
+        return None
+    for _ in range(2):
+        # The other terms have absorbed part of the step; give it back before placing the edges.
+        box = Box(cuts).inside(inputs).astype(float)
+        own = model.unexplained(box)
+        height = (box @ model.residual) / (box @ own + 1e-9)
+        cuts = settle(cuts, model.residual + height * (box - box.mean() - own))[1]
+    return Box(cuts), cost * len(cuts)
+
+
+def find_ridge(screen: Screen, model: Evidence, columns: Array, start: Array) -> Ridge:
+    """Gauss-Newton on a direction and a curve along it, in turn."""
+    values = screen.inputs.linear[columns]
+    weights, last_gain = start, 0.0
+    best_gain, best = -1.0, (start, start)
+    for turn in range(_MAX_TURNS):
+        index = weights @ values
+        scale = np.sqrt(index @ index / model.n) + 1e-12
+        weights = weights / scale
+        basis, slopes = link_basis(index / scale)
+        link, gain = _solve(model, basis)
+        if gain > best_gain:
+            best_gain, best = gain, (weights, link)
+        if turn > 1 and abs(gain - last_gain) < model.noise_variance * (0.5 - gain / model.n / model.noise_variance * 0.49):
+            break
+        last_gain = gain
+        step, _ = _solve(model, np.concatenate([basis, (link @ slopes) * values]))
+        weights = weights + step[len(basis) :]
+    weights, link = best
+    slope = link @ link_basis(weights @ values)[1]
+    return Ridge(Index(columns, weights), link / (np.sqrt(slope @ slope / model.n) + 1e-12))
+
+
+def _solve(model: Evidence, features: Array) -> tuple[Array, float]:
+    """Lightly penalised coefficients of the residual on `features`, and the sum of squares explained."""
+    gram = model.unexplained(features) @ features.T
+    gram.flat[:: len(gram) + 1] += 0.3 * model.noise_variance + 1e-9 * model.n
+    scores = features @ model.residual
+    coefficients = np.linalg.solve(gram, scores)
+    return coefficients, float(coefficients @ scores)

@@ -1,0 +1,84 @@
+"""Cheap scores that say where in z a residual still has structure."""
+
+from functools import cached_property
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._kernels.search import bin_sums
+from pycit._learners.surface.inputs import Inputs
+
+_BINS = 64
+_WAVES = np.cos(np.pi * np.outer(np.arange(_BINS) + 0.5, np.arange(1, 33)) / _BINS)
+# The waves that each level of bumps can follow, along one axis and along two.
+_CURVE_BANDS = np.array([4, 9, 18, 32])
+_PAIR_BANDS = np.array([2, 4, 7])
+SHORTLIST = 24
+
+
+def surprise(chi_square: Array, df: Array | float) -> Array:
+    """About minus the log of a chi-square tail; the log likelihood ratio of a common variance."""
+    ratio = np.maximum(chi_square / df, 1.0)
+    return 0.5 * df * (ratio - 1 - np.log(ratio))
+
+
+class Screen:
+    """Each column's ranks, worked out once for every target that is searched on these rows."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        n_columns, n = inputs.linear.shape
+        self.order = np.argsort(inputs.linear, axis=1)
+        ordered = np.take_along_axis(inputs.linear, self.order, axis=1)
+        ranks = np.broadcast_to(np.arange(n) * _BINS // n, ordered.shape).astype(np.uint8)
+        tied = ordered[:, 1:] == ordered[:, :-1]
+        for j in np.flatnonzero(tied.any(axis=1)):
+            first, last = (np.searchsorted(ordered[j], ordered[j], side) for side in ("left", "right"))
+            ranks[j] = (first + last - 1) * _BINS // (2 * n)
+        self.n_values = n - tied.sum(axis=1)
+        self._bins = np.empty((n_columns, n), np.uint8)
+        np.put_along_axis(self._bins, self.order, ranks, axis=1)
+        shares = self._sums(np.full(n, 1 / n))
+        self._wave_means = shares @ _WAVES
+        self._wave_scales = np.sqrt(n * np.maximum(shares @ _WAVES**2 - self._wave_means**2, 1e-6))
+
+    def curves(self, residual: Array) -> Array:
+        """Columns x levels: evidence of a main effect, for a centred residual of unit variance."""
+        energy = np.cumsum((self._sums(residual) @ _WAVES / self._wave_scales) ** 2, axis=1)
+        return surprise(energy[:, _CURVE_BANDS - 1], _CURVE_BANDS)
+
+    def spread(self, residual: Array) -> Array:
+        """Evidence that the residual's size moves with each column, as an unseen interaction makes it."""
+        size = np.abs(residual)
+        return self.curves((size - size.mean()) / (size.std() + 1e-12))[:, 0]
+
+    def pairs(self, residual: Array, columns: Array) -> Array:
+        """Levels x columns x columns: evidence of a smooth interaction."""
+        k, waves = len(columns), self._all_waves if len(self._bins) <= SHORTLIST else self._waves(columns)
+        moments = (waves * (residual * np.sqrt(len(residual))).astype(np.float32)) @ waves.T
+        energy = (moments**2).reshape(-1, k, _PAIR_BANDS[-1], k)
+        totals = np.array([energy[:band, :, :band].sum(axis=(0, 2)) for band in _PAIR_BANDS])
+        return surprise(totals, _PAIR_BANDS[:, None, None] ** 2)
+
+    def predictable_combinations(self, targets: Array, count: int) -> Array:
+        """The `count` combinations of many targets (rows x targets) that z says most about."""
+        spread = targets.std(axis=0)
+        scaled = (targets - targets.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        moments = self._waves(np.arange(len(self._bins))) @ scaled
+        return scaled @ np.linalg.svd(moments, full_matrices=False)[2][:count].T
+
+    @cached_property
+    def _all_waves(self) -> Array:
+        return self._waves(np.arange(len(self._bins)))
+
+    def _waves(self, columns: Array) -> Array:
+        count = _PAIR_BANDS[-1]
+        waves = _WAVES.T[:count].astype(np.float32).take(self._bins[columns], axis=1)
+        waves -= self._wave_means.T[:count, columns, None]
+        waves /= self._wave_scales.T[:count, columns, None]
+        return waves.reshape(-1, len(self.inputs))
+
+    def _sums(self, values: Array) -> Array:
+        sums = np.zeros((len(self._bins), _BINS))
+        bin_sums(self._bins, values, sums)
+        return sums
