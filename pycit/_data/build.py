@@ -8,7 +8,7 @@ import numpy as np
 
 from pycit._base import Array, warn
 from pycit._data.blocks import Block
-from pycit._data.checks import MIN_ROWS, check_category, complete_rows, quoted
+from pycit._data.checks import MIN_ROWS, check_category, complete_rows, quoted, warn_of_spellings
 from pycit._data.columns import Columns
 from pycit._data.copies import CONSTANT, find_originals
 from pycit._data.formula import variables_of
@@ -44,9 +44,8 @@ def as_sample(
         [f"{len(kept) - n:,} of {len(kept):,} rows have a missing value in {quoted(gappy)}"] if gappy else []
     )
     if n < MIN_ROWS:
-        raise ValueError(
-            f"A test needs at least {MIN_ROWS} complete rows, but there are {n}{''.join(f': {s}' for s in losses)}."
-        )
+        shortage = f"A test needs at least {MIN_ROWS} complete rows, but there are {n}"
+        raise ValueError(f"{': '.join([shortage, *losses])}.")
     if gappy:
         *roles, labels = ([block.take(kept) for block in blocks] for blocks in (*roles, labels))
     if unlabeled is not None:
@@ -96,6 +95,7 @@ def _assemble(
 ) -> Sample:
     for block in (*roles[0], *roles[1], *roles[2]):
         check_category(block)
+        warn_of_spellings(block)
     stacked = len(roles[0][0].values)
     values = [_matrix(blocks, rows) for blocks, rows in zip(roles, (stacked, n, stacked), strict=True)]
     x, y, z = _describe(roles, [matrix[:n] for matrix in values], question.named)

@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, warn
 from pycit._data.blocks import Block
 
 MIN_ROWS = 20
@@ -67,7 +67,7 @@ def check_category(block: Block) -> None:
             )
     if count == rows or (count > rows / 2 and not block.declared):
         raise ValueError(
-            f"{name!r} has {count:,} different labels in {rows:,} rows, so it looks like an id. Leave it out, "
+            f"{name!r} has {count:,} labels in {rows:,} rows, so it looks like an id. Leave it out, "
             "or pass it as cluster= if it marks rows that belong together."
         )
     if count > MAX_LEVELS:
@@ -75,3 +75,18 @@ def check_category(block: Block) -> None:
             f"{name!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. Merge rare levels, or pass it "
             "as cluster= if it marks rows that belong together."
         )
+
+
+def warn_of_spellings(block: Block) -> None:
+    """Warn of labels that differ only in letter case or spaces. They stay apart: Aa and AA are genotypes."""
+    if block.labels is None or block.declared:
+        return
+    seen: dict[str, object] = {}
+    for label in block.labels:
+        first = seen.setdefault(str(label).strip().casefold(), label)
+        if first is not label:
+            warn(
+                f"{block.names[0]!r} has the labels {first!r} and {label!r}, which count as two levels. "
+                "Spell them alike, or mark the column with C() if they do differ."
+            )
+            return

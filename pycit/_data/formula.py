@@ -7,6 +7,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from pycit._data.tables import check_names
+
 _NAME = r"(?:`[^`]+`|[^\W\d][\w.]*)"
 _PLAIN_TERM = re.compile(rf"C\(\s*({_NAME})\s*\)|({_NAME})|\.")
 _SUM = rf"\s*(?:C\(\s*{_NAME}\s*\)|{_NAME}|\.)\s*"
@@ -71,7 +73,9 @@ def _parse(formula: str, available: Sequence[Any], dot: Sequence[Any]) -> list[l
         "__formulaic_variables_used_lhs__": [],
     }
     try:
-        parsed: Any = DefaultFormulaParser(include_intercept=False).get_terms(formula, context=context)
+        parser = DefaultFormulaParser(include_intercept=False)
+        tokens = [token for token in parser.get_tokens(formula, context=context) if token.token != "."]
+        parsed: Any = parser.get_terms(formula, context=context)
         sides = [getattr(parsed, side, None) for side in ("lhs", "rhs")]
         if sides[0] is None or isinstance(sides[0], tuple):
             raise ValueError(f"{shape}.")
@@ -81,6 +85,8 @@ def _parse(formula: str, available: Sequence[Any], dot: Sequence[Any]) -> list[l
         terms = [[_factors(term, available) for term in part] for part in parts]
     except (FormulaicError, SyntaxError) as error:
         raise ValueError(f"{shape}: {str(error).splitlines()[0].rstrip('.')}. {advice}") from None
+    # formulaic would pass over a mistyped name after a minus sign.
+    check_names([token.token for token in tokens if token.kind.value == "name"], available, "formula")
     return [[term for term in part if term] for part in terms]
 
 

@@ -10,7 +10,7 @@ from pycit._data.columns import Columns
 _MIN_UNITS = 10
 _MAX_DISTINCT = 0.75  # of the rows; above it, few rows repeat
 _SAMPLED_ROWS = 4096
-_AGREEMENT = 0.95
+_MAX_DISAGREEMENT = 0.25  # of what chance would give; rounding merges a few units
 
 
 def warn_if_rows_repeat(x: Columns, z: Columns) -> None:
@@ -33,6 +33,8 @@ def warn_if_rows_repeat(x: Columns, z: Columns) -> None:
         # Most values must repeat: a heap at zero or at a cap is no cluster.
         if len(distinct) < _MIN_UNITS or np.mean(np.diff(starts) > 1) < 0.5 or _on_a_grid(distinct):
             continue
+        if len(pairs) == 1 and _are_round(distinct):  # doses or heaped answers, and nothing repeats with them
+            return
         unit = np.searchsorted(distinct, column)
         if all(_constant_within(other.values[:, k], unit, len(distinct)) for other, k in pairs):
             warn(
@@ -52,9 +54,14 @@ def _on_a_grid(distinct: Array) -> bool:
     return bool(np.mean((gaps[1:] < 1.5 * gaps[:-1]) & (gaps[:-1] < 1.5 * gaps[1:])) > 0.45)
 
 
+def _are_round(distinct: Array) -> bool:
+    """Say whether most values have at most three significant digits."""
+    return bool(np.mean([float(f"{value:.3g}") == value for value in distinct[:100].tolist()]) > 0.5)
+
+
 def _constant_within(column: Array, unit: Array, n_units: int) -> bool:
     """Say whether a column varies within units far less than it would by chance."""
     one_value = np.empty(n_units)
     one_value[unit] = column
     differing = np.count_nonzero(column != one_value[unit])
-    return bool(differing <= (1 - _AGREEMENT) * np.count_nonzero(column != np.median(column)))
+    return bool(differing <= _MAX_DISAGREEMENT * np.count_nonzero(column != np.median(column)))

@@ -62,7 +62,7 @@ class Reader:
         if _is_series(given):
             named = isinstance(given.name, str) and given.name != ""
             return [self._column(given, given.name if named else role, role)], named
-        if isinstance(given, list | tuple) and all(map(_is_series, given)):
+        if isinstance(given, list | tuple) and (given or role == "z") and all(map(_is_series, given)):
             blocks = [self.read(series, f"{role}{j + 1}")[0][0] for j, series in enumerate(given)]
             return blocks, any(isinstance(series.name, str) for series in given)
         if is_a(given, "pandas", "Categorical"):
