@@ -64,7 +64,7 @@ def fit_kernel_ridge(
     Among several `penalties`, each target takes the best over ten consecutive folds.
     """
     n = len(z)
-    _check_size(n, "Exact kernel ridge", "rows")
+    check_exact_rows(n)
     features = partial(_gaussian, centres=z, sigma=sigma)
     if len(penalties) == 1:
         chosen = np.full(targets.shape[1], penalties[0])
@@ -148,6 +148,10 @@ def fit_quadratic_ridge(z: Array, targets: Array) -> RidgeFit:
     for penalty in np.unique(chosen):
         weights[:, chosen == penalty] = _solve(system, right[:, chosen == penalty], penalty)
     return RidgeFit(features, weights, chosen)
+
+
+def check_exact_rows(n: int) -> None:
+    _check_size(n, "Exact kernel ridge", "rows")
 
 
 def _check_size(size: int, model: str, unit: str) -> None:

@@ -95,9 +95,9 @@ def fit_additive(
 
     # The unpenalised part is projected out first, which also disposes of collinear columns.
     level = targets.mean(axis=0)
-    left, singular, right = linalg.svd(z, full_matrices=False) if d else (z, np.ones(0), np.eye(0))
-    kept = singular > _COLLINEAR * singular.max(initial=0)
-    linear = np.column_stack([np.full(n, n**-0.5), left[:, kept]])
+    left, singular, right = linalg.svd(np.column_stack([np.ones(n), z]), full_matrices=False)
+    kept = singular > _COLLINEAR * singular[0]
+    linear = left[:, kept]
     on_linear = linear.T @ (targets - level)
     curves = {}
     if bases:
@@ -107,8 +107,8 @@ def fit_additive(
         curves = {
             j: Cubics(bases[j].knots, bases[j].weights @ w) for j, w in zip(bases, weights, strict=True)
         }
-    slopes = (right[kept].T / singular[kept]) @ on_linear[1:]
-    return AdditiveFit(scaling, level + on_linear[0] * n**-0.5, slopes, curves)
+    line = (right[kept].T / singular[kept]) @ on_linear
+    return AdditiveFit(scaling, level + line[0], line[1:], curves)
 
 
 def _basis(knots: Array, size: int) -> tuple[Cubics, Array]:
@@ -147,48 +147,52 @@ def _fit_curves(
         with_column += np.einsum("ij,ij->j", design, z[rows][:, owner])
 
     blocks = list(map(slice, edges[:-1], edges[1:]))
-    means = overlap[0] / np.sqrt(len(z))
-    start = _start(
-        [
-            _diagonals(gram[b, b] / len(z), means[b], with_column[b] / len(z), penalty)
-            for b, penalty in zip(blocks, penalties, strict=True)
-        ]
-    )
-    roots = [_inverse_root(penalty) for penalty in penalties]
-    whiten = linalg.block_diag(*roots)
+    means = linear.mean(axis=0) @ overlap
+    terms = [
+        _term(gram[b, b] / len(z), means[b], with_column[b] / len(z), penalty)
+        for b, penalty in zip(blocks, penalties, strict=True)
+    ]
+    whiten = linalg.block_diag(*(term.whiten for term in terms))
     gram = whiten.T @ (gram - overlap.T @ overlap) @ whiten
-    sizes = np.array([root.shape[1] for root in roots])
+    pivots, start = [term.pivots for term in terms], np.log(len(z) * _start(terms))
     coefficients = np.zeros_like(moments)
     for target, total in enumerate(np.einsum("ij,ij->j", rest, rest)):
         if total > 0:
-            gcv = GCV(gram, whiten.T @ moments[:, target], total, sizes, len(z), len(z) - linear.shape[1])
-            coefficients[:, target] = whiten @ gcv.minimise(np.log(len(z) * start), as_mgcv=as_mgcv)
+            gcv = GCV(gram, whiten.T @ moments[:, target], total, pivots, len(z), linear.shape[1], as_mgcv)
+            coefficients[:, target] = whiten @ gcv.minimise(start)
     return [coefficients[b] for b in blocks], overlap @ coefficients
 
 
-def _inverse_root(penalty: Array) -> Array:
-    """Coordinates in which the penalty is the identity, less those lost to rounding."""
-    values, vectors = linalg.eigh(penalty)
-    kept = values > 1e-14 * values[-1]
-    return vectors[:, kept] / np.sqrt(values[kept])
+class _Term(NamedTuple):
+    """A curve's penalty as mgcv holds it: on columns of unit size, constrained to sum to zero."""
+
+    whiten: Array  # to coordinates where the penalty is the identity, in the order of `pivots`
+    pivots: Array  # of the penalty's pivoted Cholesky factorisation
+    data: Array  # the diagonal of the columns' second moments
+    rough: Array  # the diagonal of the penalty
 
 
-def _diagonals(squares: Array, means: Array, with_column: Array, penalty: Array) -> tuple[Array, Array]:
-    """Diagonals of a term's second moments and penalty, with unit columns constrained to sum to zero."""
+def _term(squares: Array, means: Array, with_column: Array, penalty: Array) -> _Term:
     cross = np.column_stack([means, with_column])
     moments = np.block([[squares, cross], [cross.T, np.eye(2)]])
     scale = np.sqrt(np.diag(moments))
     centred = linalg.qr((moments[-2] / scale)[:, None])[0][:, 1:] / scale[:, None]
-    data = np.sum(centred * (moments @ centred), axis=0)
-    rough = np.sum(centred[:-2] * (penalty @ centred[:-2]), axis=0)
+    values, vectors = linalg.eigh(penalty)
+    kept = values > 1e-14 * values[-1]
+    values, vectors = values[kept], vectors[:, kept]
+    root = (vectors * np.sqrt(values)).T @ centred[:-2]
+    rotation, triangle, _ = linalg.qr(root, pivoting=True)
+    data, rough = np.sum(centred * (moments @ centred), axis=0), np.sum(root**2, axis=0)
     penalised = rough > 1e-13 * rough.max()
-    return data[penalised], rough[penalised]
+    return _Term(
+        vectors / np.sqrt(values) @ rotation, np.diag(triangle) ** 2, data[penalised], rough[penalised]
+    )
 
 
-def _start(diagonals: list[tuple[Array, Array]]) -> Array:
+def _start(terms: list[_Term]) -> Array:
     """Smoothing parameters that balance data and penalty, so that GCV is not flat where the search begins."""
-    start = np.array([data.mean() / rough.mean() for data, rough in diagonals])
-    odds = np.concatenate([s * rough / data for s, (data, rough) in zip(start, diagonals, strict=True)])
+    start = np.array([term.data.mean() / term.rough.mean() for term in terms])
+    odds = np.concatenate([s * term.rough / term.data for s, term in zip(start, terms, strict=True)])
     factors = 10.0 ** np.arange(20, -21, -1)
     unshrunk = np.mean(1 / (1 + factors[:, None] * odds), axis=1)
     return start * factors[np.argmax(unshrunk >= 0.4)]
@@ -199,6 +203,7 @@ class _Point(NamedTuple):
 
     score: float
     log_penalties: Array
+    held: Array  # 1 for each coefficient that the penalty acts on
     inverse: Array
     solution: Array
     rss: float
@@ -212,20 +217,21 @@ class GCV:
     gram: Array
     moments: Array
     total: float
-    block_sizes: Array
+    pivots: list[Array]  # one array a block
     n: int
-    df: int  # left by the unpenalised terms
+    n_unpenalised: int
+    as_mgcv: bool
 
-    def minimise(self, start: Array, *, as_mgcv: bool) -> Array:
+    def minimise(self, start: Array) -> Array:
         """The coefficients at a local minimum, by the safeguarded Newton search of Wood (2004)."""
         # mgcv's stopping rule is absolute for small scores; ours is relative to the target's variance.
-        unit = 1.0 if as_mgcv else self.total / self.n
+        unit = 1.0 if self.as_mgcv else self.total / self.n
         point = self._at(start)
         while not np.isfinite(point.score):
             point = self._at(point.log_penalties + _MAX_STEP)
         gradient, hessian = self._derivatives(point)
         for iteration in range(_MAX_ITERATIONS):
-            better = self._descend(point, gradient, hessian, as_mgcv)
+            better = self._descend(point, gradient, hessian)
             if better is None:
                 break
             gain, point, size = point.score - better.score, better, unit + better.score
@@ -233,22 +239,22 @@ class GCV:
             gradient, hessian = self._derivatives(point)
             if iteration >= 2 and flat and gain <= _TOLERANCE * size:
                 break
-        if as_mgcv:
+        if self.as_mgcv:
             point = self._follow_asymptotes(point, gradient)
         return point.solution * self._scale(point.log_penalties)
 
-    def _descend(self, point: _Point, gradient: Array, hessian: Array, as_mgcv: bool) -> _Point | None:
+    def _descend(self, point: _Point, gradient: Array, hessian: Array) -> _Point | None:
         if not gradient.any():
             return None
         steepest = -gradient / np.abs(gradient).max()
         values, vectors = np.linalg.eigh(hessian)
         steps = []
         # Where the score is not convex mgcv takes steepest descent; reflecting the curvature is quicker.
-        if values[0] > 0 or not as_mgcv:
-            floor = 0.0 if as_mgcv else _TOLERANCE * point.score
+        if values[0] > 0 or not self.as_mgcv:
+            floor = 0.0 if self.as_mgcv else _TOLERANCE * point.score
             newton = -vectors @ (vectors.T @ gradient / (np.abs(values) + floor))
             newton /= max(1.0, np.abs(newton).max() / _MAX_STEP)
-            steps = [newton / 2**halvings for halvings in range(3 if as_mgcv else 6)]
+            steps = [newton / 2**halvings for halvings in range(3 if self.as_mgcv else 6)]
         steps += [steepest / 2**halvings for halvings in range(_MAX_TRIALS - 1 - len(steps))]
         trials = (self._at(point.log_penalties + step) for step in steps)
         return next((trial for trial in trials if trial.score < point.score), None)
@@ -264,38 +270,44 @@ class GCV:
         return point
 
     def _scale(self, log_penalties: Array) -> Array:
-        return np.repeat(np.exp(-log_penalties / 2), self.block_sizes)
+        return np.repeat(np.exp(-log_penalties / 2), list(map(len, self.pivots)))
 
     def _at(self, log_penalties: Array) -> _Point:
         scale = self._scale(log_penalties)
         system = self.gram * scale
         system *= scale[:, None]
-        system[np.diag_indices_from(system)] += 1
+        held = np.ones(len(scale))
+        if self.as_mgcv:
+            # mgcv factors the summed penalty, and loses what is rounding error beside its largest term.
+            sizes = np.concatenate(self.pivots) / scale**2
+            held[sizes <= (len(scale) + self.n_unpenalised) * 2.0**-53 * sizes.max()] = 0
+        system[np.diag_indices_from(system)] += held
         factor, failed = linalg.lapack.dpotrf(system.T, overwrite_a=True)
         if failed:
-            return _Point(np.inf, log_penalties, system, scale, np.inf, 0.0)
+            return _Point(np.inf, log_penalties, held, system, scale, np.inf, 0.0)
         inverse = linalg.lapack.dtrtri(factor, overwrite_c=True)[0]
         half = (self.moments * scale) @ inverse
         solution = inverse @ half
-        rss = max(self.total - half @ half - solution @ solution, 1e-15 * self.total)
-        df = self.df - len(scale) + np.einsum("ij,ij->", inverse, inverse)
+        rss = max(self.total - half @ half - held @ solution**2, 1e-15 * self.total)
+        df = self.n - self.n_unpenalised - len(scale) + held @ np.einsum("ij,ij->i", inverse, inverse)
         score = self.n * rss / df**2 if df > 0 else np.inf
-        return _Point(score, log_penalties, inverse, solution, rss, df)
+        return _Point(score, log_penalties, held, inverse, solution, rss, df)
 
     def _derivatives(self, point: _Point) -> tuple[Array, Array]:
         """Gradient and Hessian of the score in the log penalties."""
-        member = np.repeat(np.eye(len(self.block_sizes)), self.block_sizes, axis=0)
+        member = np.repeat(np.eye(len(self.pivots)), list(map(len, self.pivots)), axis=0)
         shrink = point.inverse @ point.inverse.T
-        excess = shrink @ shrink.T - shrink
+        held = shrink * point.held
+        excess = held @ held.T - shrink
         d_df = -np.diag(excess) @ member
         dd_df = np.diag(d_df) + 2 * member.T @ (shrink * excess) @ member
 
         parts = member * point.solution[:, None]
         moved = shrink @ parts
-        twice = member * moved.sum(axis=1, keepdims=True)
+        twice = member * (held @ point.solution)[:, None]
         d_rss = 2 * point.solution @ twice
         mixed = twice.T @ moved
-        dd_rss = np.diag(d_rss) + 2 * ((parts - moved).T @ moved - mixed - mixed.T)
+        dd_rss = np.diag(d_rss) + 2 * (-parts.T @ excess @ parts - mixed - mixed.T)
 
         a, b = d_rss / point.rss, d_df / point.df
         slope = a - 2 * b
