@@ -31,6 +31,7 @@ Term = tuple[Factor, ...]  # several factors are an interaction
 def parse_formula(formula: str, available: Sequence[Any], reserved: Collection[Any]) -> list[list[Term]]:
     """Return the terms of x, y and z. A dot is every column that is neither used elsewhere nor reserved."""
     plain = _PLAIN_FORMULA.fullmatch(formula)
+    parts: list[list[Term]]
     if plain:  # formulaic takes a millisecond to parse, and a second to import
         parts = [[(_plain_factor(term),) for term in _PLAIN_TERM.finditer(part)] for part in plain.groups("")]
     else:

@@ -46,7 +46,7 @@ def read_delimited(text: TextIO, sep: str | None, decimal: str | None) -> pd.Dat
         raise ValueError(
             f"{cause}. Look there for a stray quote, or an unquoted {sep!r} in a cell."
         ) from None
-    if names[-1] and body.iloc[:, -1].hasnans:
+    if names[-1] and body.iloc[:, -1].hasnans and _count(text, at + 1, sep) != body.size - len(body):
         _warn_of_short_lines(text, at + 1, sep, len(names))
     return finish_table(body, names, decimal)
 
@@ -85,6 +85,14 @@ def _names(rows: list[list[str]], at: int, sep: str) -> list[str]:
         f"Line {rows.index(overlong[0]) + 1} has {len(overlong[0])} fields but the header has {len(header)}. "
         f"Quote the cells that hold {sep!r}, or name another separator with --sep."
     )
+
+
+def _count(text: TextIO, skipped: int, sep: str) -> int:
+    """Count the separators under the header, which is far quicker than looking at each line."""
+    text.seek(0)
+    above = sum(line.count(sep) for line in islice(text, skipped))
+    text.seek(0)
+    return sum(piece.count(sep) for piece in iter(lambda: text.read(1 << 20), "")) - above
 
 
 def _warn_of_short_lines(text: TextIO, skipped: int, sep: str, width: int) -> None:
