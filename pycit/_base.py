@@ -1,10 +1,13 @@
-"""The array types and the warning that every layer shares."""
+"""What every layer shares: the array type, the warning, seeds and the checks of plain keywords."""
 
 import sys
 import warnings
+from collections.abc import Collection
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -22,3 +25,42 @@ def warn(message: str) -> None:
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, PycitWarning, stacklevel=level)
+
+
+def child_seed(seed: int, *labels: int) -> int:
+    """A seed below 2**63 for the stream that `labels` name, unrelated to its siblings' (SplitMix64)."""
+    for label in labels:
+        seed = (seed * 0xD1342543DE82EF95 + (int(label) + 1) * 0x9E3779B97F4A7C15) % 2**64
+        seed = (seed ^ seed >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        seed = (seed ^ seed >> 27) * 0x94D049BB133111EB % 2**64
+        seed = (seed ^ seed >> 31) >> 1
+    return seed
+
+
+def check_choice(value: Any, choices: Collection[str], keyword: str) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{keyword} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+    return value
+
+
+def check_count(value: Any, keyword: str, least: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{keyword} must be a whole number; got {value!r}.")
+    if not least <= int(value) <= most:
+        raise ValueError(f"{keyword} must be at least {least:,} and at most {most:,}; got {int(value):,}.")
+    return int(value)
+
+
+def check_flag(value: Any, keyword: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{keyword} must be True or False; got {value!r}.")
+    return bool(value)
+
+
+def check_size(value: Any, keyword: str) -> float:
+    """Return `value` if it is a finite number that is not negative."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{keyword} must be a number; got {value!r}.")
+    if not 0 <= float(value) < float("inf"):
+        raise ValueError(f"{keyword} must be finite and not negative; got {value!r}.")
+    return float(value)

@@ -112,7 +112,7 @@ def test_categories_invert_the_cdf(n_levels):
 @pytest.mark.parametrize("n_empty", [1, 40])
 def test_categories_never_draw_an_impossible_level(n_empty):
     cdf = np.r_[np.zeros(n_empty), 0.5, 0.5, 1.0, np.ones(n_empty)][None]
-    assert (categories(cdf, np.array([[0, 0.5, 1]])) - n_empty).tolist() == [[0, 2, 2]]
+    assert (categories(cdf, np.array([[0, 0.5, 1 - 2.0**-24]])) - n_empty).tolist() == [[0, 2, 2]]
 
 
 def test_permutations_are_uniform_and_independent():

@@ -27,7 +27,9 @@ def spearman(a: Array, b: Array, studentize: bool) -> float:
     return float(_standardise(products.sum(), np.square(products).sum() if studentize else _norms(a, b)))
 
 
-def spearman_null(seed: int, a: Array, b: Array, n_draws: int, studentize: bool) -> Array:
+def spearman_null(
+    seed: int, a: Array, b: Array, n_draws: int, studentize: bool, guide: Array | None = None
+) -> Array:
     """Give `spearman` under `n_draws` permutations. Take all the draws of one test from one call.
 
     Notes
@@ -41,12 +43,13 @@ def spearman_null(seed: int, a: Array, b: Array, n_draws: int, studentize: bool)
 
     Large samples are permuted within tiles, which keeps the work in cache. The tiles depend on `a`
     alone, so the test stays exact; and as rows are dealt to them in order of `a`, each has the whole
-    sample's spread of `a`, so the null hardly differs from the unrestricted one.
+    sample's spread of `a`, so the null hardly differs from the unrestricted one. Calls with one seed
+    and one `guide` in place of that `a` use the same permutations.
     """
     n_left = math.isqrt(n_draws) + 1
     n_right = n_draws // n_left + 1
     sums, squares = np.zeros((2, n_left, n_right))
-    for tile, rows in enumerate(_tiles(a)):
+    for tile, rows in enumerate(_tiles(a if guide is None else guide)):
         orders = permutations(int(origin(seed, f"tile {tile}")), len(rows), n_left + n_right)
         orders[0] = orders[n_left] = np.arange(len(rows))
         left, right = a[rows].take(orders[:n_left]), b[rows].take(orders[n_left:])

@@ -7,7 +7,6 @@ from pycit._kernels.bits import draw_lanes, normal_pair, open_lanes, origin
 from pycit._kernels.jit import kernel, plain
 from pycit._kernels.lanes import WIDTH, aligned, store
 
-_BELOW_ONE = 1 - 2.0**-24
 _FEW_LEVELS = 32
 
 
@@ -20,7 +19,10 @@ def normals(seed: int, n_rows: int, n_draws: int) -> Array:
 
 
 def categories(cdf: Array, uniforms: Array) -> Array:
-    """Invert each row's cumulative probabilities (n_rows, K) at its uniforms: int32, (n_rows, n_draws)."""
+    """Invert each row's cumulative probabilities (n_rows, K) at its uniforms: int32, (n_rows, n_draws).
+
+    Both may be on any other increasing scale, such as that of normal scores.
+    """
     if len(cdf) != len(uniforms):
         raise ValueError(f"cdf has {len(cdf)} rows, but uniforms has {len(uniforms)}")
     out = np.zeros(uniforms.shape, np.int32)
@@ -41,19 +43,18 @@ def _fill_normals(start: np.uint64, out: Array) -> None:
 
 @kernel
 def _invert(cdf: Array, uniforms: Array, out: Array) -> None:
-    # A uniform that was rounded up to 1 must not reach a last level of probability 0.
     n_levels = cdf.shape[1]
     for i in range(out.shape[0]):
         if n_levels <= _FEW_LEVELS:
             for level in range(n_levels - 1):
                 edge = cdf[i, level]
                 for b in range(out.shape[1]):
-                    out[i, b] += edge <= min(uniforms[i, b], _BELOW_ONE)
+                    out[i, b] += edge <= uniforms[i, b]
             continue
         left = n_levels
         while left > 1:  # all the draws bisect in step, without branches
             half = left // 2
             for b in range(out.shape[1]):
                 edge = cdf[i, np.uint32(out[i, b] + half - 1)]
-                out[i, b] += half * (edge <= min(uniforms[i, b], _BELOW_ONE))
+                out[i, b] += half * (edge <= uniforms[i, b])
             left -= half

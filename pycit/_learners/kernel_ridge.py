@@ -65,7 +65,7 @@ def fit_kernel_ridge(
     """
     n = len(z)
     check_exact_rows(n)
-    features = partial(_gaussian, centres=z, sigma=sigma)
+    features = partial(gaussian_kernel, centres=z, sigma=sigma)
     if len(penalties) == 1:
         chosen = np.full(targets.shape[1], penalties[0])
         return RidgeFit(features, _solve(features(z), targets, n * penalties[0]), chosen)
@@ -86,13 +86,9 @@ def fit_gaussian_ridge(z: Array, targets: Array) -> RidgeFit:
     """A Gaussian kernel of median bandwidth on standardised z, an intercept, and a leave-one-out penalty."""
     n, scaling = len(z), Scaling.of(z)
     landmarks = scaling(z if n <= EXACT_ROWS else z[np.random.default_rng(0).choice(n, LANDMARKS, False)])
-    distances = _squared_distances(landmarks, landmarks)
-    apart = distances[np.triu(distances > 1e-10)]  # repeated rows would pull the median to zero
-    sigma = 1 / float(np.median(apart)) if apart.size else 1.0
-    # Pivoting keeps only the landmarks that the others do not span: few, when z has few columns.
-    factor, pivots, rank, _ = linalg.lapack.dpstrf(np.exp(-sigma * distances), tol=1e-10)
-    whiten = linalg.lapack.dtrtri(np.triu(factor[:rank, :rank]))[0]
-    features = partial(_scaled_gaussian, scaling=scaling, centres=landmarks[pivots[:rank] - 1], sigma=sigma)
+    sigma, centres, whiten = landmark_root(landmarks, 1.0, 1e-10, len(landmarks))
+    rank = len(centres)
+    features = partial(_scaled_gaussian, scaling=scaling, centres=centres, sigma=sigma)
 
     level = targets.mean(axis=0)
     centred = targets - level
@@ -171,6 +167,22 @@ def _solve(system: Array, right: Array, penalty: float) -> Array:
     return linalg.cho_solve(factor, right, check_finite=False)
 
 
+def landmark_root(
+    landmarks: Array, decay: float, tolerance: float, max_rank: int
+) -> tuple[float, Array, Array]:
+    """sigma, centres and W such that gaussian_kernel(z, centres, sigma) @ W is a root of the kernel.
+
+    The kernel falls to exp(-decay) at the median distance between the landmarks.
+    """
+    distances = _squared_distances(landmarks, landmarks)
+    apart = distances[np.triu(distances > 1e-10)]  # repeated rows would pull the median to zero
+    sigma = decay / float(np.median(apart)) if apart.size else 1.0
+    # Pivoting keeps only the landmarks that the others do not span: few, when z has few columns.
+    factor, pivots, rank, _ = linalg.lapack.dpstrf(np.exp(-sigma * distances), tol=tolerance)
+    rank = min(rank, max_rank)
+    return sigma, landmarks[pivots[:rank] - 1], linalg.lapack.dtrtri(np.triu(factor[:rank, :rank]))[0]
+
+
 def _squared_distances(z: Array, centres: Array) -> Array:
     origin = centres.mean(axis=0)  # far from the origin the expansion below would cancel
     z, centres = z - origin, centres - origin
@@ -180,7 +192,7 @@ def _squared_distances(z: Array, centres: Array) -> Array:
     return np.maximum(distances, 0, out=distances)
 
 
-def _gaussian(z: Array, centres: Array, sigma: float) -> Array:
+def gaussian_kernel(z: Array, centres: Array, sigma: float) -> Array:
     kernel = _squared_distances(z, centres)
     kernel *= -sigma
     # Products of tinier entries underflow, which slows LAPACK severalfold.
@@ -188,7 +200,7 @@ def _gaussian(z: Array, centres: Array, sigma: float) -> Array:
 
 
 def _scaled_gaussian(z: Array, scaling: Scaling, centres: Array, sigma: float) -> Array:
-    return _gaussian(scaling(z), centres, sigma)
+    return gaussian_kernel(scaling(z), centres, sigma)
 
 
 def _quadratic(z: Array, centres: Array) -> Array:

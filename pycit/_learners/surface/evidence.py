@@ -9,7 +9,7 @@ from pycit._learners.surface.terms import Term
 
 # Prior variances tried for a term, as signal to noise in its strongest direction.
 _SIGNAL_TO_NOISE = np.logspace(-0.5, 9, 29)
-_FLAT_PRIOR = 1e4
+_FLAT_PRIOR = 1e8
 _PLAUSIBLE_NATS = 2.0
 
 
@@ -40,11 +40,15 @@ class Evidence:
 
     @property
     def noise_variance(self) -> float:
-        return max(self._misfit / self.n, 1e-12)
+        return max(self._misfit / self.n, 1e-14)
 
     def unexplained(self, features: Array) -> Array:
         """The part of each feature that the terms so far do not account for."""
         return features - (features @ self._whitened.T) @ self._whitened
+
+    def unexplained_size(self, features: Array) -> Array:
+        """The sum of squares of that part, for standardised features."""
+        return self.n * 1.001 - ((features @ self._whitened.T) ** 2).sum(axis=1)
 
     def trial(self, term: Term, features: Array) -> Trial:
         overlap = features @ self._whitened.T

@@ -35,6 +35,7 @@ class Proposer:
         self._directions: list[Array] = []
         self._interacting: list[int] = []
         self._n_accepted = 0
+        self._diffuse = False
 
     def __call__(self, room: int) -> list[Proposal]:
         """New proposals, none with more than `room` features."""
@@ -62,6 +63,7 @@ class Proposer:
         """What accepting `term` makes worth trying: the same shape, finer."""
         self._room = room
         self._n_accepted += 1
+        self._diffuse |= isinstance(term, Ridge) or (isinstance(term, Products) and len(term.left) > 1)
         if isinstance(term, Ridge):
             weights = np.abs(term.index.weights)
             if len(leading := term.index.columns[weights > 0.3 * weights.max()]) <= 3:
@@ -83,7 +85,8 @@ class Proposer:
         """One surface over all the columns known to bend, for what was too faint to find by itself."""
         self._room = room
         self._proposed.clear()
-        axes = tuple(self._curved)[:_MAX_JOINT_AXES]
+        spread_out = self._diffuse and self._width <= _MAX_JOINT_AXES
+        axes = tuple(range(self._width) if spread_out else self._curved)[:_MAX_JOINT_AXES]
         return list(self._bumps(axes, int(len(axes) > 3), 0)) if len(axes) > 2 else []
 
     @property
@@ -131,7 +134,11 @@ class Proposer:
 
     def _cost(self, axes: tuple[int, ...]) -> float:
         fresh = sum(a not in self._curved for a in set(axes))
-        return 0.8 * self._caution * log(comb(self._width, fresh) * max(len(self._curved), 1) ** (len(set(axes)) - fresh))
+        return (
+            0.8
+            * self._caution
+            * log(comb(self._width, fresh) * max(len(self._curved), 1) ** (len(set(axes)) - fresh))
+        )
 
     def _quadratics(self, residual: Array, columns: Array, shortlist: Array) -> Iterator[Proposal]:
         """Single products, all of them pooled, and curves along the directions that they point to."""

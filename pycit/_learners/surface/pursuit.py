@@ -12,13 +12,15 @@ _MAX_CUTS = 3
 _MAX_TURNS = 12
 
 
-def find_box(screen: Screen, model: Evidence, columns: Array, interacting: list[int]) -> tuple[Box, float] | None:
+def find_box(
+    screen: Screen, model: Evidence, columns: Array, interacting: list[int]
+) -> tuple[Box, float] | None:
     """The box that best explains the residual, and the nats that searching for it could gain by chance.
 
     The search starts from the best single cut, and from the middle of each `interacting` column.
     """
     inputs = screen.inputs
-    cost = np.log(len(screen.order) * np.log(model.n)) + 2.5
+    cost = np.log(len(screen.order) * np.log(model.n)) + 1.5
     per_cut = 2 * cost * model.noise_variance
 
     def extend(cuts: tuple, residual: Array) -> tuple[float, tuple]:
@@ -69,7 +71,7 @@ def find_ridge(screen: Screen, model: Evidence, columns: Array, start: Array) ->
         link, gain = _solve(model, basis)
         if gain > best_gain:
             best_gain, best = gain, (weights, link)
-        if turn > 1 and abs(gain - last_gain) < model.noise_variance * (0.5 - gain / model.n / model.noise_variance * 0.49):
+        if turn > 1 and abs(gain - last_gain) < max(model.noise_variance - gain / model.n, 1e-6 * gain):
             break
         last_gain = gain
         step, _ = _solve(model, np.concatenate([basis, (link @ slopes) * values]))

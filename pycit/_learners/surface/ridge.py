@@ -21,7 +21,13 @@ class Surface:
     """
 
     def __init__(
-        self, basis: Basis, scaler: Scaler, z: Columns, targets: Array, inputs: Inputs | None, folds: Array | None
+        self,
+        basis: Basis,
+        scaler: Scaler,
+        z: Columns,
+        targets: Array,
+        inputs: Inputs | None,
+        folds: Array | None,
     ) -> None:
         self._basis, self._scaler = basis, scaler
         self._mean = targets.mean(axis=0)
@@ -41,7 +47,7 @@ class Surface:
                 moments[fold] += part @ centred[rows][chosen]
         gram, moment = grams.sum(axis=0), moments.sum(axis=0)
         penalty = penalty + 1e-11 * gram.diagonal().max()
-        root = _inverse_root(gram, penalty)
+        root = inverse_root(gram, penalty)
         self._coefficients = root.T @ (root @ moment)
 
         self.left_out, self.leverage = np.empty_like(centred), np.zeros(len(z))
@@ -53,22 +59,35 @@ class Surface:
                 self.left_out[rows] = targets[rows] - residual / (1 - leverage[:, None])
                 self.leverage[rows] = leverage
             return
-        roots = [_inverse_root(gram - part, penalty) for part in grams]
+        roots = [inverse_root(gram - part, penalty) for part in grams]
         coefficients = np.array([r.T @ (r @ (moment - m)) for r, m in zip(roots, moments, strict=True)])
         for rows, features in whole or self._chunks(z):
             by_fold = features.T @ coefficients
             self.left_out[rows] = self._mean + by_fold[folds[rows], np.arange(features.shape[1])]
 
+    @property
+    def kinds(self) -> list[str]:
+        return [term.kind for term, _ in self._basis]
+
+    @property
+    def description(self) -> str:
+        return ", ".join(self.kinds)
+
     def predict(self, z: Columns) -> Array:
-        return self._mean + np.concatenate([features.T @ self._coefficients for _, features in self._chunks(z)])
+        return self._mean + np.concatenate(
+            [features.T @ self._coefficients for _, features in self._chunks(z)]
+        )
 
     def _chunks(self, z: Columns) -> Iterator[tuple[slice, Array]]:
         for start in range(0, len(z), _CHUNK_ROWS):
             rows = slice(start, start + _CHUNK_ROWS)
             inputs = self._scaler(z.take(rows))
-            yield rows, np.concatenate([np.ones((1, len(inputs))), *(term(inputs) for term, _ in self._basis)])
+            yield (
+                rows,
+                np.concatenate([np.ones((1, len(inputs))), *(term(inputs) for term, _ in self._basis)]),
+            )
 
 
-def _inverse_root(gram: Array, penalty: Array) -> Array:
+def inverse_root(gram: Array, penalty: Array) -> Array:
     """R with R'R = (gram + diag(penalty))^-1."""
     return dtrtri(dpotrf(gram + np.diag(penalty), lower=True)[0], lower=True)[0]

@@ -8,115 +8,136 @@ from pycit._base import Array
 from pycit._learners.surface.evidence import Evidence, Trial
 from pycit._learners.surface.proposals import Proposal, Proposer
 from pycit._learners.surface.screen import Screen, surprise
-from pycit._learners.surface.terms import Bumps, Components, Levels, Linear, Term
+from pycit._learners.surface.terms import Bumps, Components, Levels, Linear, Products, Term
 
-# A test's bias is the product of two fits' smoothing biases, while their noise cancels. So each term
-# is shrunk less than prediction would want.
-UNDERSMOOTHING = 10.0
-_LEAST_GAIN = 1.0
+# A test's bias is the product of two fits' smoothing biases, while their noise cancels. So a fit that
+# a test's level rests on is shrunk this many times less than the data would allow.
+_UNDERSMOOTHING = 25.0
+_SPARE_UNDERSMOOTHING = 4.0
+_LEAST_GAIN = 1.0  # nats
 _MAX_ROUNDS = 25
 _MAX_FEATURES = 900
+_MAX_FREE_SLOPES = 300
 
 Basis = list[tuple[Term, float]]
+Candidate = tuple[Proposal, Array]
 
 
-def search(screen: Screen, target: Array, factor_sizes: list[int]) -> Basis:
-    """The terms that `target` needs, each with its prior variance over the noise variance."""
-    return _Search(screen, target).run(factor_sizes)
+def search(screen: Screen, target: Array, factor_sizes: list[int], undersmooth: bool) -> Basis:
+    """The terms that `target` needs, each with its prior variance over the noise variance.
+
+    Without `undersmooth`, the aim is plain prediction, and a target that is noise gets no term.
+    """
+    state = _Search(screen, target, undersmooth)
+    state.start(factor_sizes)
+    for _ in range(_MAX_ROUNDS):
+        if not state.grow():
+            break
+    return state.finish()
 
 
 class _Search:
-    def __init__(self, screen: Screen, target: Array) -> None:
-        self._inputs = screen.inputs
+    def __init__(self, screen: Screen, target: Array, undersmooth: bool) -> None:
+        self._inputs, self._undersmooth = screen.inputs, undersmooth
         self._model = Evidence(target)
         self._propose = Proposer(screen, self._model, self._model.residual)
         self._basis: Basis = []
         self._room = min(int(0.9 * len(target)), _MAX_FEATURES)
-        self._unused = np.ones(len(self._inputs.linear), bool)
+        self._without_slope = np.ones(len(self._inputs.linear), bool)
         self._pooled = False
+        self._waiting: list[Candidate] = []
+        self._spares: dict[Term, Trial | None] = {}
 
-    def run(self, factor_sizes: list[int]) -> Basis:
-        n = self._model.n
-        if 0 < len(self._unused) <= min(max(12, n / 10), n / 3):
-            self._include(np.arange(len(self._unused)))
+    def start(self, factor_sizes: list[int]) -> None:
+        n, width = self._model.n, len(self._without_slope)
+        if self._undersmooth and 0 < width <= min(max(12, n / 10), n / 3, _MAX_FREE_SLOPES):
+            self._include(np.arange(width))
         for factor, size in enumerate(factor_sizes):
             term = Levels(factor, size)
             trial = self._model.trial(term, term(self._inputs))
-            self._model.accept(trial, trial.variance)
-            self._basis.append((term, trial.largest_variance * UNDERSMOOTHING))
-        waiting: list[tuple[Proposal, Array]] = []
-        finest: dict[Term, Trial | None] = {}
-        for _ in range(_MAX_ROUNDS):
-            if self._model.noise_variance < 1e-9:
-                break
-            waiting += self._with_features(self._slopes() + self._propose(self._room))
-            trials = [(self._model.trial(p.term, features), p) for p, features in waiting]
-            trials.sort(key=lambda pair: pair[1].cost - pair[0].gain)
-            waiting, before = [], len(self._basis)
-            for trial, proposal in trials:
-                gain = trial.gain - proposal.cost
-                if proposal.term in finest:
-                    finest[proposal.term] = trial
-                if gain < _LEAST_GAIN or len(trial.features) > self._room:
-                    continue
-                if len(self._basis) > before:
-                    trial = self._model.trial(trial.term, trial.features)
-                # One that lost much of its gain to this round's terms waits: a better term may finish the job.
-                if trial.gain - proposal.cost < max(0.7 * gain, _LEAST_GAIN):
-                    if trial.gain - proposal.cost > _LEAST_GAIN:
-                        waiting.append((proposal, trial.features))
-                    continue
+            if self._undersmooth or trial.gain > _LEAST_GAIN:
                 self._accept(trial)
-                finest.pop(trial.term, None)
-                finer = self._propose.after(trial.term, self._room)
-                if isinstance(trial.term, Bumps):
-                    finest.update({p.term: None for p in finer})
-                waiting += self._with_features(finer)
-            if len(self._basis) == before:
-                break
-        # Where a curve was found, the first level that did not pay still holds some of it.
-        spare = [trial for trial in finest.values() if trial is not None]
-        for proposal, features in self._with_features(self._propose.catch_all(self._room)):
-            spare.append(self._model.trial(proposal.term, features))
-        return self._basis + [(trial.term, trial.largest_variance * 3) for trial in spare]
 
-    def _with_features(self, proposals: list[Proposal]) -> list[tuple[Proposal, Array]]:
+    def grow(self) -> bool:
+        """Try this round's proposals, best first; say whether any was accepted."""
+        if self._model.noise_variance < 1e-13:
+            return False
+        candidates = self._waiting + self._with_features(self._slopes() + self._propose(self._room))
+        trials = [(self._model.trial(proposal.term, features), proposal) for proposal, features in candidates]
+        self._waiting, grown = [], False
+        for trial, proposal in sorted(trials, key=lambda pair: pair[1].cost - pair[0].gain):
+            gain = trial.gain - proposal.cost
+            if proposal.term in self._spares:
+                self._spares[proposal.term] = trial
+            if gain < _LEAST_GAIN or len(trial.features) > self._room:
+                continue
+            if grown:
+                trial = self._model.trial(trial.term, trial.features)
+            if trial.gain - proposal.cost < _LEAST_GAIN:
+                continue
+            if trial.gain - proposal.cost < 0.7 * gain:
+                # It overlaps this round's terms, whose finer levels may leave it nothing to do.
+                self._waiting.append((proposal, trial.features))
+                continue
+            self._accept(trial)
+            self._room -= len(trial.features)
+            self._follow_up(trial.term)
+            grown = True
+        return grown
+
+    def finish(self) -> Basis:
+        """Where a bend was found, the first finer level that did not pay still holds some of it."""
+        if not self._undersmooth:
+            return self._basis
+        spares = [trial for trial in self._spares.values() if trial is not None]
+        for proposal, features in self._with_features(self._propose.catch_all(self._room)):
+            spares.append(self._model.trial(proposal.term, features))
+        return self._basis + [(t.term, t.largest_variance * _SPARE_UNDERSMOOTHING) for t in spares]
+
+    def _follow_up(self, term: Term) -> None:
+        self._spares.pop(term, None)
+        finer = self._propose.after(term, self._room)
+        if isinstance(term, Bumps | Products):
+            self._spares.update({proposal.term: None for proposal in finer})
+        self._waiting += self._with_features(finer)
+
+    def _with_features(self, proposals: list[Proposal]) -> list[Candidate]:
         return [(proposal, proposal.term(self._inputs)) for proposal in proposals]
 
     def _accept(self, trial: Trial) -> None:
         self._model.accept(trial, trial.variance)
-        self._basis.append((trial.term, trial.largest_variance * UNDERSMOOTHING))
-        self._room -= len(trial.features)
+        variance = trial.largest_variance * _UNDERSMOOTHING if self._undersmooth else trial.variance
+        self._basis.append((trial.term, variance))
 
     def _include(self, columns: Array) -> None:
         term = Linear(columns)
         self._basis.append((term, self._model.include(term, term(self._inputs))))
-        self._unused[columns] = False
+        self._without_slope[columns] = False
 
     def _slopes(self) -> list[Proposal]:
-        """With many columns: take the slopes that stand out, and propose the rest as one pool."""
+        """Take the slopes that stand out, and propose the rest as one pool."""
         model, linear = self._model, self._inputs.linear
-        if not self._unused.any():
-            return []
-        threshold = 2 * log(len(linear)) - 1
-        for _ in range(model.n // 4 - int((~self._unused).sum())):
-            moments = (linear @ model.residual) * self._unused
-            leading = np.argsort(-np.abs(moments))[:16]
-            spread = np.einsum("jn,jn->j", model.unexplained(linear[leading]), linear[leading])
-            scores = moments[leading] ** 2 / (spread + 1e-3 * model.n) / model.noise_variance
-            if scores.max() < threshold:
-                break
-            self._include(leading[[scores.argmax()]])
-        rest = np.flatnonzero(self._unused)
-        if 0 < len(rest) <= min(3 * (len(linear) - len(rest)), model.n / 3):
-            self._include(rest)  # where so many slopes stand out, the others are not zero either
-            return []
-        energy = ((linear @ model.residual)[rest] ** 2).sum() / (model.n * model.noise_variance)
-        if self._pooled or not len(rest) or surprise(energy, len(rest)) < 1.5:
+        threshold = 2 * log(len(linear) or 1) + (-1 if self._undersmooth else 4)
+        while len(rest := np.flatnonzero(self._without_slope)):
+            scores = ((linear @ model.residual) ** 2 / model.unexplained_size(linear))[rest]
+            scores /= model.noise_variance
+            n_taken = len(linear) - len(rest)
+            if self._undersmooth and len(rest) <= min(4 * n_taken, model.n / 3, _MAX_FREE_SLOPES):
+                self._include(rest)  # where so many slopes stand out, the others are not zero either
+            elif scores.max() > threshold and n_taken < min(model.n / 4, _MAX_FEATURES):
+                # Taking several at once saves passes over z, when there are many to take.
+                best = np.argsort(-scores)[: 1 + n_taken // 3]
+                self._include(rest[best[scores[best] > threshold]])
+            else:
+                return self._pool(rest) if surprise(scores.sum(), len(rest)) > 0.7 else []
+        return []
+
+    def _pool(self, columns: Array) -> list[Proposal]:
+        if self._pooled:
             return []
         self._pooled = True
-        size = min(self._room, int(0.6 * model.n))
-        if len(rest) <= size:
-            return [Proposal(Linear(rest), 0)]
-        some_rows = linear[:, :: max(1, model.n // 2000)]
+        size = min(self._room, int(0.75 * self._model.n))
+        if len(columns) <= size:
+            return [Proposal(Linear(columns), 0)]
+        some_rows = self._inputs.linear[:, :: max(1, self._model.n // 2000)]
         return [Proposal(Components(np.linalg.svd(some_rows, full_matrices=False)[0].T[: size // 2]), 0)]

@@ -1,0 +1,77 @@
+"""Data on which no test can say anything: rare classes, and an x or y that z determines."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pycit._base import Array, warn
+from pycit._data import Columns, Sample
+from pycit._learners.folds import class_codes
+from pycit._learners.linear import Orthogonal
+
+# A residual this small, against the column's own spread, is rounding error (float32's included).
+ROUNDING = 1e-6
+_LEAST_OF_TWO_CLASSES = 5
+_LEAST_OF_MANY_CLASSES = 2
+
+
+class Determined(Exception):
+    """z leaves nothing of these columns to test."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        super().__init__(names)
+        self.message = f"{', '.join(map(repr, names))} is an exact function of z, so nothing is left to test"
+
+
+def check_classes(sample: Sample, n_parts: int) -> None:
+    for role in (sample.x, sample.y):
+        for j, name in enumerate(role.names):
+            if (codes := class_codes(role, j)) is None:
+                continue
+            counts = np.bincount(codes)
+            needed = max(_LEAST_OF_TWO_CLASSES, n_parts) if len(counts) == 2 else _LEAST_OF_MANY_CLASSES
+            if 0 < counts[rarest := np.where(counts > 0, counts, len(codes)).argmin()] < needed:
+                label = (role.levels[j] or np.unique(role.values[:, j]).tolist())[rarest]
+                raise ValueError(
+                    f"The class {label!r} of {name!r} has {counts[rarest]} row(s), too few to appear in each "
+                    f"part; at least {needed} are needed. Merge or drop rare classes."
+                )
+
+
+def without_determined(sample: Sample) -> Sample:
+    """Leave out copies within x or y, and columns that are linear in z; raise if a role is then empty."""
+    x, y = sample.x.select(sample.x.informative), sample.y.select(sample.y.informative)
+    exact = _linear_in(sample.z, x.beside(y))
+    kept = []
+    for role, lost in ((x, exact[: len(x.names)]), (y, exact[len(x.names) :])):
+        if lost.all():
+            raise Determined(role.names)
+        if lost.any():
+            warn(Determined(role.select(np.flatnonzero(lost)).names).message + " in it; it is left out.")
+        kept.append(role.select(np.flatnonzero(~lost)))
+    unlabeled = sample.unlabeled_x
+    if unlabeled is not None:
+        unlabeled = unlabeled.select(sample.x.names.index(name) for name in kept[0].names)
+    return replace(sample, x=kept[0], y=kept[1], unlabeled_x=unlabeled)
+
+
+def is_rounding(residual: Array, target: Array) -> Array:
+    """For each column, whether all that a fit left of it is rounding error."""
+    centred = target - target.mean(axis=0)
+    return (residual * residual).sum(axis=0) <= ROUNDING**2 * (centred * centred).sum(axis=0)
+
+
+def _linear_in(z: Columns, targets: Columns) -> Array:
+    width = len(z.dense_names)
+    if not z.informative or width + 10 > len(z):
+        return np.zeros(len(targets.names), bool)
+    # What is not exact on a few rows is not exact on all, which settles nearly every call cheaply.
+    for rows in (slice(None, None, max(1, len(z) // (2 * width + 20))), slice(None)):
+        some, dense = z.take(rows), targets.take(rows).dense()
+        basis, centred = Orthogonal(some), dense - dense.mean(axis=0)
+        slopes = basis.coefficients(some, centred)
+        residual = centred - np.concatenate([chunk @ slopes for _, chunk in basis.centred_chunks(some)])
+        if not (exact := is_rounding(residual, centred)).any():
+            return np.zeros(len(targets.names), bool)
+    widths = [len(levels) - 1 if levels else 1 for levels in targets.levels]
+    return np.logical_and.reduceat(exact, np.cumsum(widths) - widths)

@@ -1,0 +1,147 @@
+"""Which rows are fitted on and which are tested on."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pycit._base import Array, check_count, check_flag
+from pycit._data import Sample
+from pycit._learners.folds import DEFAULT_FOLDS, assign_folds, hold_out, strata_of
+from pycit._parallel import check_n_jobs
+
+Rng = int | np.random.Generator | None
+Rows = Array | slice
+
+MAX_REPEATS = 10_000
+MAX_FOLDS = 1000
+LEAST_PART = 5
+
+
+class Scheme(NamedTuple):
+    """At most one of: a held-out share or mask, and a number of folds. Neither tests on every row."""
+
+    test_size: Any = None
+    n_folds: int | None = None
+
+
+LEAVE_OUT = Scheme()
+CROSS_FIT = Scheme(n_folds=DEFAULT_FOLDS)
+HOLD_OUT = Scheme(test_size=0.4)
+HALVES = Scheme(test_size=0.5)
+
+
+def as_seed(rng: Rng) -> int:
+    """An int is the seed; otherwise one is drawn, without touching NumPy's global generator."""
+    if rng is None or isinstance(rng, np.random.Generator):
+        return int(np.random.default_rng(rng).integers(2**32))
+    if isinstance(rng, bool) or not isinstance(rng, Integral):
+        raise TypeError(f"rng must be an int, a numpy.random.Generator or None; got {rng!r}.")
+    if rng < 0:
+        raise ValueError(f"rng must not be negative; got {rng}.")
+    return int(rng)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A split that the user asks for is followed to the letter.
+
+    Under a test's own split, `shares_rows` is true: a regression on z alone is then fitted once, and
+    predicts each row from all the others, which makes it both more accurate and quicker.
+    """
+
+    scheme: Scheme
+    shares_rows: bool
+    in_sample: bool
+    n_repeats: int
+    seed: int
+    n_jobs: int | None
+
+    @classmethod
+    def of(
+        cls,
+        default: Scheme,
+        test_size: Any,
+        n_folds: int | None,
+        n_repeats: int,
+        rng: Rng,
+        n_jobs: int | None,
+        in_sample: bool = False,
+    ) -> "Plan":
+        given = {"test_size": test_size is not None, "n_folds": n_folds is not None}
+        asked = [
+            name for name, used in (given | {"in_sample": check_flag(in_sample, "in_sample")}).items() if used
+        ]
+        if len(asked) > 1:
+            raise ValueError(f"{asked[0]} and {asked[1]} exclude each other; give one of them.")
+        n_repeats = check_count(n_repeats, "n_repeats", 1, MAX_REPEATS)
+        n_folds = None if n_folds is None else check_count(n_folds, "n_folds", 2, MAX_FOLDS)
+        scheme = Scheme(_checked_share(test_size), n_folds)
+        if n_repeats > 1 and (in_sample or isinstance(scheme.test_size, np.ndarray)):
+            raise ValueError(f"n_repeats needs random splits, but {asked[0]} fixes the split.")
+        if n_repeats > 1 and not asked and default is LEAVE_OUT:
+            scheme, asked = CROSS_FIT, ["n_repeats"]  # leaving each row out has nothing random to repeat
+        return cls(
+            scheme if asked else default, not asked, in_sample, n_repeats, as_seed(rng), check_n_jobs(n_jobs)
+        )
+
+    def parts(self, sample: Sample, seed: int) -> list[tuple[Rows, Rows]]:
+        """The (training, test) rows of each split of one repeat."""
+        test_size, n_folds = self.scheme
+        if test_size is None and n_folds is None:
+            return [(slice(None), slice(None))]
+        strata = strata_of(sample.y, sample.x)
+        if n_folds is not None:
+            folds = assign_folds(len(sample), n_folds, strata, sample.cluster, seed)
+            if folds.max() + 1 < n_folds and not self.shares_rows:
+                units = "rows" if sample.cluster is None else "clusters"
+                raise ValueError(f"n_folds={n_folds} needs as many {units}, and there are {folds.max() + 1}.")
+            return [(folds != fold, folds == fold) for fold in range(folds.max() + 1)]
+        if isinstance(test_size, np.ndarray):
+            held = _kept_mask(test_size, sample, strata)
+        else:
+            held = hold_out(len(sample), test_size, strata, sample.cluster, seed)
+        n_test = np.count_nonzero(held)
+        if min(n_test, len(held) - n_test) < LEAST_PART:
+            raise ValueError(
+                f"test_size leaves {len(held) - n_test} training and {n_test} test rows; "
+                f"at least {LEAST_PART} of each are needed."
+            )
+        return [(~held, held)]
+
+    def describe(self, n_splits: int) -> str:
+        if self.scheme.n_folds:
+            text = f"{n_splits}-fold cross-fitting"
+        elif isinstance(self.scheme.test_size, np.ndarray):
+            text = "hold-out of the marked rows"
+        elif self.scheme.test_size:
+            text = f"{self.scheme.test_size:.0%} hold-out"
+        else:
+            text = "in-sample" if self.in_sample else "each row predicted from other rows"
+        return text + (f", {self.n_repeats} repeats" if self.n_repeats > 1 else "")
+
+
+def _checked_share(test_size: Any) -> Any:
+    if test_size is None:
+        return None
+    if isinstance(test_size, Real) and 0 < float(test_size) < 1:
+        return float(test_size)
+    mask = np.asarray(test_size)
+    if mask.ndim == 1 and mask.dtype == bool:
+        return mask
+    shown = repr(test_size) if mask.ndim == 0 else f"an array of {mask.dtype}"
+    raise ValueError(
+        f"test_size must be a share between 0 and 1, or a boolean array of test rows; got {shown}."
+    )
+
+
+def _kept_mask(mask: Array, sample: Sample, strata: list[Array]) -> Array:
+    if len(mask) != len(sample.kept):
+        raise ValueError(f"test_size marks {len(mask)} rows, but the data has {len(sample.kept)}.")
+    held = mask[sample.kept]
+    if sample.cluster is not None and np.intersect1d(sample.cluster[held], sample.cluster[~held]).size:
+        raise ValueError("test_size puts rows of one cluster in both parts; mark whole clusters.")
+    if not held.all() and any(np.ptp(codes[~held]) == 0 for codes in strata):
+        raise ValueError("test_size leaves one class of x or y in the training rows; at least 2 are needed.")
+    return held

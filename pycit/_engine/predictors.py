@@ -1,0 +1,82 @@
+"""g(x, z), fitted on a split's training rows."""
+
+from functools import cached_property
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._data import Columns
+from pycit._engine.sections import GeneralSection, LinearSection, Section, predict_at
+from pycit._engine.split import Split
+from pycit._engine.x_part import AutoSection, Shrinker, XPart
+from pycit._learners import Auto, Fit, Learner, LinearFit
+from pycit._learners.base import numbers
+from pycit.conditional._resampling import Observed
+
+
+def section_of(fit: Fit, x: Columns, z: Columns) -> Section:
+    return (
+        LinearSection(fit, x, z) if isinstance(fit, LinearFit) else GeneralSection(fit, x.take(slice(0)), z)
+    )
+
+
+class Predictor:
+    """`section` is g at the test rows' z, and `prediction` is g at their own x.
+
+    `backbone` is the part of g that is known not to depend on x: zero, except for the default learner.
+    """
+
+    def __init__(self, split: Split, resampled: bool = False) -> None:
+        self._split, self._resampled = split, resampled
+        train, test, learner = split.train, split.test, split.models.learner
+        self.backbone: dict[str, Array | float] = {"train": 0.0, "test": 0.0}
+        self.section: Section
+        if isinstance(learner, Auto):
+            self.backbone = {part: split.regress("y", learner, part).prediction for part in self.backbone}
+            residual, law = train.y.dense() - self.backbone["train"], split.conditional("train", resampled)
+            self._part = XPart(train.x, train.z, residual, law)
+            self._features = self._part.at(train.z, law, split.stream("features"))
+            self._coefficients = Shrinker(self._features, residual, train.x.values[None]).fit(
+                Observed(train.x.values).tiles()
+            )
+            features = self._part.at(
+                test.z, split.conditional("test", resampled), split.stream("test features")
+            )
+            self.section = AutoSection(np.asarray(self.backbone["test"]), features, self._coefficients)
+            description = self.section.description
+        else:
+            self._fit = learner.fit(train.x.beside(train.z), train.y, split.folding("g"))
+            self.section, description = section_of(self._fit, test.x, test.z), self._fit.description
+        self.prediction = predict_at(self.section, test.x.values)
+        split.report.settings["y given x and z"] = description
+        split.report.record_fit("r2_full", test.y.dense(), self.prediction)
+
+    @cached_property
+    def beyond_backbone(self) -> Array:
+        """g less its backbone, at the training rows."""
+        train = self._split.train
+        if not isinstance(self.section, AutoSection):
+            return self._fit.predict(train.x.beside(train.z))
+        return predict_at(
+            AutoSection(np.zeros((len(train), 1)), self._features, self._coefficients), train.x.values
+        )
+
+    def regress_on_z(self, learner: Learner) -> Fit:
+        """The regression of g, less its backbone, on z: over the training and the unlabeled rows."""
+        split = self._split
+        z, target, cluster = split.train.z, self.beyond_backbone, split.train.cluster
+        extra_x, extra_z = split.sample.unlabeled_x, split.sample.unlabeled_z
+        if extra_x is not None and extra_z is not None:
+            if isinstance(self.section, AutoSection):
+                features = self._part.at(
+                    extra_z, split.law(self._resampled).at(extra_z), split.stream("unlabeled")
+                )
+                extra = predict_at(
+                    AutoSection(np.zeros((len(extra_z), 1)), features, self._coefficients), extra_x.values
+                )
+            else:
+                extra = self._fit.predict(extra_x.beside(extra_z))
+            z, target, cluster = z.above(extra_z), np.concatenate([target, extra]), None
+        if isinstance(self.section, AutoSection):
+            learner = learner.for_prediction()  # the features are centred given z, so little is left to fit
+        return learner.fit(z, numbers(target), split.folding("h", cluster))

@@ -1,0 +1,59 @@
+"""The second driver: a statistic's rank among resampled ones."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pycit._base import Array, check_count
+from pycit._engine.verdict import Verdict
+from pycit._parallel import fan_out, in_threads
+
+DEFAULT_RESAMPLES = 999
+MAX_RESAMPLES = 10_000_000
+# Equal statistics can differ by the order in which their terms were summed.
+_TIE_TOLERANCE = 1e-11
+_BLOCK_DRAWS = 128
+_BLOCK_CELLS = 1 << 24
+_CELLS_WORTH_THREADS = 300_000
+
+EXTREMENESS = {"two-sided": np.abs, "greater": np.positive, "less": np.negative}
+
+# (block number, draws in it) -> one statistic a draw
+BlockStatistics = Callable[[int, int], Array]
+
+
+def check_resamples(n_resamples: Any) -> int:
+    return check_count(n_resamples, "n_resamples", 1, MAX_RESAMPLES)
+
+
+def rank_among(observed: float, null: Array, name: str, draws: str, alternative: str = "greater") -> Verdict:
+    """The Monte Carlo p-value, in which ties count. "two-sided" suits a null that is centred on zero."""
+    order = EXTREMENESS[alternative]
+    tolerance = _TIE_TOLERANCE * max(abs(observed), abs(float(null[0])))
+    pvalue = (1 + np.count_nonzero(order(null) >= order(observed) - tolerance)) / (1 + len(null))
+    return Verdict(observed, name, pvalue, f"{len(null):,} {draws}", alternative, null_distribution=null)
+
+
+def resample(
+    statistics: BlockStatistics,
+    n_resamples: int,
+    n_rows: int,
+    quick: bool,
+    n_jobs: int | None,
+    block: int = 0,
+) -> Array:
+    """Run blocks whose sizes never depend on the cores: `quick` ones on threads, others through joblib."""
+    block = block or int(np.clip(_BLOCK_CELLS // n_rows // 16 * 16, 32, _BLOCK_DRAWS))
+    sizes = list(enumerate(min(block, n_resamples - start) for start in range(0, n_resamples, block)))
+    if not quick:
+        return np.concatenate(
+            fan_out(_one_block, sizes, n_jobs=n_jobs, shared=(statistics,), label="resampling")
+        )
+    n_jobs = n_jobs if n_rows * n_resamples >= _CELLS_WORTH_THREADS else 1
+    return np.concatenate(in_threads(partial(_one_block, statistics=statistics), sizes, n_jobs))
+
+
+def _one_block(size: tuple[int, int], statistics: BlockStatistics) -> Array:
+    return statistics(*size)

@@ -1,0 +1,144 @@
+"""From a checked sample to a result."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pycit._base import child_seed, warn
+from pycit._data import Sample
+from pycit._engine.degenerate import Determined, check_classes, without_determined
+from pycit._engine.models import Models
+from pycit._engine.plan import Plan, Rows
+from pycit._engine.split import Memo, Report, Split
+from pycit._engine.verdict import RowValues, Verdict, bonferroni, twice_the_median
+from pycit._parallel import fan_out, in_threads, single_threaded_blas
+from pycit.results import Result
+
+_ROWS_WORTH_THREADS = 20_000
+
+
+@dataclass(frozen=True)
+class Test:
+    """What a test does on one split.
+
+    With `conclude`, `on_split` gives per-row values, which are pooled over the folds and passed on with
+    a seed. Without it, `on_split` gives a verdict, and folds are combined by Bonferroni's rule.
+    """
+
+    __test__ = False
+
+    method: str
+    title: str
+    on_split: Callable[[Split], Any]
+    conclude: Callable[[RowValues, int], Verdict] | None = None
+    combine_repeats: Callable[[list[Verdict]], Verdict] = twice_the_median
+
+
+def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
+    names = {"x_names": sample.x.names, "y_names": sample.y.names, "z_names": sample.z.names}
+    reports: list[Report] = []
+    with single_threaded_blas():
+        sample = models.prepare(sample)
+        check_classes(sample, 0 if plan.shares_rows else plan.scheme.n_folds or 0)
+        parts = plan.parts(sample, child_seed(plan.seed, 0))
+        try:
+            verdict = _repeat(test, without_determined(sample), plan, models, parts, reports)
+        except Determined as reason:
+            warn(reason.message + "; p = 1.")
+            verdict = Verdict(0.0, "statistic", 1.0, "none", "two-sided", notes=(reason.message + ".",))
+    settings = {"split": plan.describe(len(parts))} | _settings(reports)
+    if models.loss is not None:
+        settings["loss"] = models.loss.name
+    if sample.cluster is not None:
+        settings["clusters"] = f"{len(np.unique(sample.cluster)):,}"
+    if sample.unlabeled_z is not None:
+        settings["unlabeled rows"] = f"{len(sample.unlabeled_z):,}"
+    n_train, n_test = _sizes(parts, len(sample))
+    return Result(
+        method=test.method,
+        title=test.title,
+        nobs=len(sample),
+        n_dropped=sample.n_dropped,
+        n_train=n_train,
+        n_test=n_test,
+        seed=plan.seed,
+        settings=settings,
+        **names,
+        **vars(verdict) | {"diagnostics": _diagnostics(reports) | dict(verdict.diagnostics)},
+    )
+
+
+def _repeat(
+    test: Test,
+    sample: Sample,
+    plan: Plan,
+    models: Models,
+    parts: list[tuple[Rows, Rows]],
+    reports: list[Report],
+) -> Verdict:
+    shared, verdicts = Memo(), []
+    for repeat in range(plan.n_repeats):
+        seed = child_seed(plan.seed, repeat)
+        parts = plan.parts(sample, seed) if repeat else parts
+        items = [(rows, child_seed(seed, number)) for number, rows in enumerate(parts)]
+        common = (test, sample, plan, models, shared)
+        if models.quick or len(items) == 1:
+            n_jobs = plan.n_jobs if len(sample) >= _ROWS_WORTH_THREADS else 1
+            done = in_threads(lambda item: _on_split(item, *common), items, n_jobs)  # noqa: B023
+        else:
+            done = fan_out(_on_split, items, n_jobs=plan.n_jobs, shared=common, label="folds")
+        outputs = [output for output, _ in done]
+        reports += [report for _, report in done]
+        if test.conclude is not None:
+            verdicts.append(test.conclude(_pooled(outputs, parts, sample), child_seed(seed, -1)))
+        else:
+            verdicts.append(outputs[0] if len(outputs) == 1 else bonferroni(outputs))
+    return verdicts[0] if len(verdicts) == 1 else test.combine_repeats(verdicts)
+
+
+def _on_split(
+    item: tuple[tuple[Rows, Rows], int], test: Test, sample: Sample, plan: Plan, models: Models, shared: Memo
+) -> tuple[Any, Report]:
+    split = Split(sample, item[0], plan, models, item[1], shared)
+    return test.on_split(split), split.report
+
+
+def _pooled(outputs: list[RowValues], parts: list[tuple[Rows, Rows]], sample: Sample) -> RowValues:
+    pooled = outputs[0]
+    if len(outputs) > 1:
+        pooled = {key: np.empty((len(sample), *values.shape[1:])) for key, values in pooled.items()}
+        for output, (_, rows) in zip(outputs, parts, strict=True):
+            for key, values in output.items():
+                pooled[key][rows] = values
+    pooled["row"] = np.arange(len(sample))[parts[0][1] if len(parts) == 1 else slice(None)]
+    if sample.cluster is not None:
+        pooled["cluster"] = sample.cluster[pooled["row"]]
+    return pooled
+
+
+def _sizes(parts: list[tuple[Rows, Rows]], n: int) -> tuple[int, int]:
+    """The typical number of training rows, and the number of rows tested in all."""
+    counts = [[n if isinstance(rows, slice) else np.count_nonzero(rows) for rows in part] for part in parts]
+    return round(sum(train for train, _ in counts) / len(parts)), int(sum(test for _, test in counts))
+
+
+def _settings(reports: list[Report]) -> dict[str, str]:
+    """What the models came to in most of the splits."""
+    if len(reports) < 2:
+        return reports[0].settings if reports else {}
+    return {
+        key: Counter(r.settings[key] for r in reports).most_common(1)[0][0] for key in reports[0].settings
+    }
+
+
+def _diagnostics(reports: list[Report]) -> dict[str, float]:
+    totals: dict[str, list[float]] = {}
+    for report in reports:
+        for key, (top, bottom) in report.ratios.items():
+            total = totals.setdefault(key, [0.0, 0.0])
+            total[0] += top
+            total[1] += bottom
+    return {key: top / bottom for key, (top, bottom) in totals.items() if bottom > 0}

@@ -1,0 +1,76 @@
+"""What a test concludes from one set of rows, and how several conclusions are combined."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from math import erfc, inf, sqrt
+
+import numpy as np
+
+from pycit._base import Array
+from pycit.results import Effect
+
+ALTERNATIVES = ("two-sided", "greater", "less")
+SMALLEST_PVALUE = 1e-300
+
+# Named arrays with one entry a test row. Those of several folds are joined in row order.
+RowValues = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The fields of a `Result` that come from the statistic."""
+
+    statistic: float
+    statistic_name: str
+    pvalue: float
+    reference: str
+    alternative: str
+    null_distribution: Array | None = None
+    reference_law: tuple[str, float] | None = None
+    effect: Effect | None = None
+    residuals: tuple[Array, Array] | None = None
+    null_text: str | None = None
+    diagnostics: Mapping[str, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def noting(self, note: str, **changes: object) -> "Verdict":
+        return replace(self, notes=(*self.notes, note), **changes)  # type: ignore[arg-type]
+
+
+def tail(statistic: float, alternative: str, df: float = inf) -> float:
+    """A t or normal p-value, from the survival function so that tiny ones keep their digits."""
+    far = {"greater": statistic, "less": -statistic, "two-sided": abs(statistic)}[alternative]
+    if df == inf:
+        one_side = erfc(far / sqrt(2)) / 2
+    else:
+        from scipy.special import stdtr
+
+        one_side = float(stdtr(df, -far))
+    return max(min(1.0, one_side * (2 if alternative == "two-sided" else 1)), SMALLEST_PVALUE)
+
+
+def bonferroni(verdicts: list[Verdict]) -> Verdict:
+    """For folds whose statistics cannot be pooled, because each one's x trained the others' models."""
+    best = min(verdicts, key=lambda verdict: verdict.pvalue)
+    effects = [verdict.effect for verdict in verdicts if verdict.effect is not None]
+    effect = None
+    if effects:
+        # The mean of the standard errors bounds that of the mean, however the folds depend on each other.
+        estimate, error = np.mean([(e.estimate, e.std_error) for e in effects], axis=0)
+        effect = replace(effects[0], estimate=estimate, std_error=error)
+    note = f"The p-value is {len(verdicts)} times that of the best fold (Bonferroni), which is shown."
+    return best.noting(note, pvalue=min(1.0, len(verdicts) * best.pvalue), effect=effect)
+
+
+def twice_the_median(verdicts: list[Verdict]) -> Verdict:
+    """Valid however the repeats depend on each other."""
+    ordered = sorted(verdicts, key=lambda verdict: verdict.pvalue)
+    pvalue = min(1.0, 2 * float(np.median([verdict.pvalue for verdict in verdicts])))
+    note = "The p-value is twice the median over the repeats; the other figures are the median repeat's."
+    return ordered[len(ordered) // 2].noting(note, pvalue=pvalue)
+
+
+def mean_statistic(verdicts: list[Verdict]) -> Verdict:
+    first, statistic = verdicts[0], float(np.mean([verdict.statistic for verdict in verdicts]))
+    pvalue = tail(statistic, first.alternative, first.reference_law[1] if first.reference_law else inf)
+    return first.noting("The statistic is the mean over the repeats.", statistic=statistic, pvalue=pvalue)

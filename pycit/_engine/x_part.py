@@ -1,0 +1,229 @@
+"""The part of the default g(x, z) that depends on x: g = m(z) + a few features, each centred given z.
+
+Centring keeps x from standing in for z. The features are x's residual, curves in that residual and in x,
+and the residual times functions of z. Fitting needs only their inner products with y's residual, so
+many resampled x are fitted at once.
+"""
+
+from dataclasses import dataclass
+from math import log
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._data import Columns
+from pycit._engine.plan import Rows
+from pycit._engine.sections import dense_draws, is_numeric
+from pycit._learners.folds import class_codes
+from pycit._learners.surface.inputs import Scaler, draw_in_tails
+from pycit._learners.surface.ridge import inverse_root
+from pycit._learners.surface.screen import surprise
+from pycit.conditional._joint import Conditional, Draws
+from pycit.conditional._resampling import Tiles, row_tiles
+
+_MAX_CURVED_COLUMNS = 8
+_MAX_MODIFIERS = 24
+_MAX_INTERACTIONS = 200
+_ROWS_FOR_LAYOUT = 4000
+_N_BINS = 255
+
+
+def _bins(standardised: Array) -> Array:
+    squashed = standardised / np.sqrt(9 + standardised * standardised)
+    return (squashed * (_N_BINS / 2 - 1e-6) + _N_BINS / 2).astype(np.intp)
+
+
+def _curve_table(n_waves: int) -> Array:
+    """Bins x features: a parabola and some waves."""
+    squashed = (np.arange(_N_BINS) + 0.5) / (_N_BINS / 2) - 1
+    value = draw_in_tails(3 * squashed / np.sqrt(1 - squashed**2))
+    angles = 1.5 * np.outer(value, np.arange(1, n_waves + 1))
+    return np.column_stack([value**2 / 2, np.sin(angles), np.cos(angles)])
+
+
+_RESIDUAL_CURVE, _X_CURVE = _curve_table(1), _curve_table(3)
+
+
+@dataclass(frozen=True)
+class _Curve:
+    column: int
+    dense_column: int
+    centre: float | None  # None measures x from its mean given z
+    unit: float
+    table: Array
+    place: slice
+
+    def bins(self, draws: Draws, mean: Array) -> Array:
+        centre = mean[:, [self.dense_column]] if self.centre is None else self.centre
+        return _bins((draws[self.column] - centre) / self.unit)
+
+
+class XPart:
+    """The layout of the features. It rests on z, on y and on x's overall spread, never on x's order."""
+
+    def __init__(self, x: Columns, z: Columns, residual: Array, law: Conditional) -> None:
+        self.layout, dense = x.take(slice(0)), x.dense()
+        self.width = dense.shape[1]
+        self.unit = np.sqrt((law.scale**2).mean(axis=0)) + 1e-300
+        self._x_centre, self._x_unit = dense.mean(axis=0), dense.std(axis=0) + 1e-9 * self.unit
+        self.curves: list[_Curve] = []
+        starts = np.cumsum([0] + [len(levels) - 1 if levels else 1 for levels in x.levels])
+        numeric = [j for j in range(len(x.names)) if class_codes(x, j) is None]
+        end = self.width
+        for j in numeric if len(numeric) <= _MAX_CURVED_COLUMNS else []:
+            k = starts[j]
+            for centre, unit, table in (
+                (self._x_centre[k], self._x_unit[k], _X_CURVE),
+                (None, self.unit[k], _RESIDUAL_CURVE),
+            ):
+                self.curves.append(_Curve(j, k, centre, unit, table, slice(end, end := end + table.shape[1])))
+
+        some = slice(None, None, max(1, len(z) // _ROWS_FOR_LAYOUT))
+        self._scaler = Scaler(z.take(some))
+        count = min(_MAX_MODIFIERS, _MAX_INTERACTIONS // self.width, len(z) // (8 * self.width))
+        self._modifying = _most_relevant(self._scaler(z.take(some)).warped, residual[some], count)
+        self._n_squares = len(self._modifying) * (2 * len(self._modifying) <= count)
+        self._with_mean = self.width == 1
+        size = len(self._modifying) + self._n_squares + self._with_mean
+        self.interactions = [slice(end + k * size, end + (k + 1) * size) for k in range(self.width)]
+        self.size = end + self.width * size
+
+    def at(self, z: Columns, law: Conditional, seed: int) -> "Features":
+        modifiers, centres = [], []
+        for tile, rows in enumerate(row_tiles(len(z), _ROWS_FOR_LAYOUT)):
+            warped, here = self._scaler(z.take(rows)).warped[self._modifying], law.take(rows)
+            mean = ((here.mean - self._x_centre) / self._x_unit).T[: self._with_mean]
+            modifiers.append(np.concatenate([warped, warped[: self._n_squares] ** 2 - 1, mean]).T)
+            if self.curves:
+                points, weights = here.nodes(seed + tile)
+                tables = (curve.table.take(curve.bins(points, here.mean), axis=0) for curve in self.curves)
+                centres.append(np.hstack([(weights[:, None] @ table)[:, 0] for table in tables]))
+        return Features(
+            self, law.mean, np.concatenate(modifiers), np.concatenate(centres) if centres else None
+        )
+
+
+def _most_relevant(warped: Array, residual: Array, count: int) -> Array:
+    """An effect of x that changes along a column shows in the size of y's residual there."""
+    if len(warped) <= count:
+        return np.arange(len(warped))
+    size = np.abs(residual).sum(axis=1)
+    size -= size.mean()
+    relevance = (warped @ size) ** 2 + (np.abs(warped) @ size) ** 2 / 0.36
+    return np.argsort(-relevance)[:count]
+
+
+@dataclass(frozen=True)
+class Features:
+    """The features at some rows, as a function of x. Coefficients are features x draws (or 1) x outputs."""
+
+    part: XPart
+    mean: Array
+    modifiers: Array
+    centres: Array | None
+
+    def combine(self, rows: Rows, draws: Draws, coefficients: Array) -> Array:
+        """Rows x draws x outputs: the sum of the features times their coefficients."""
+        part, mean, total = self.part, self.mean[rows], 0.0
+        for k, column in enumerate(dense_draws(part.layout, draws)):
+            slope, modifying = coefficients[k], coefficients[part.interactions[k]]
+            if modifying.any():
+                slope = slope + np.tensordot(self.modifiers[rows], modifying, 1)
+            total = total + (column - mean[:, [k]])[:, :, None] * (slope / part.unit[k])
+        for curve in part.curves:
+            weights = coefficients[curve.place]
+            active = np.flatnonzero(weights.any(axis=(0, 2)))
+            if len(active):
+                # A curve is seldom kept, so only the draws that have one pay for it.
+                chosen = active if weights.shape[1] > 1 else slice(None)
+                bins = curve.bins([d if d.shape[1] == 1 else d[:, chosen] for d in draws], mean)
+                table = np.tensordot(curve.table, weights[:, active], 1)
+                centres = np.tensordot(self._centres(curve)[rows], weights[:, active], 1)
+                total[:, chosen] += table[bins, np.arange(len(active))] - centres  # type: ignore[index]
+        return np.asarray(total)
+
+    def products(self, rows: Rows, draws: Draws, residual: Array) -> Array:
+        """Features x draws x outputs: the inner products with y's `residual`; the adjoint of `combine`."""
+        part, mean, n_draws = self.part, self.mean[rows], draws[0].shape[1]
+        out = np.empty((part.size, n_draws, residual.shape[1]))
+        for output, ry in enumerate(residual[rows].T):
+            weighted = np.concatenate([ry[None], self.modifiers[rows].T * ry])
+            for k, column in enumerate(dense_draws(part.layout, draws)):
+                sums = weighted @ (column - mean[:, [k]]) / part.unit[k]
+                out[k, :, output], out[part.interactions[k], :, output] = sums[0], sums[1:]
+            for curve in part.curves:
+                cells = curve.bins(draws, mean) * n_draws + np.arange(n_draws)
+                mass = np.bincount(cells.ravel(), np.repeat(ry, n_draws), _N_BINS * n_draws)
+                expected = ry @ self._centres(curve)[rows]
+                out[curve.place, :, output] = curve.table.T @ mass.reshape(_N_BINS, -1) - expected[:, None]
+        return out
+
+    def _centres(self, curve: _Curve) -> Array:
+        assert self.centres is not None
+        return self.centres[:, curve.place.start - self.part.width : curve.place.stop - self.part.width]
+
+
+class Shrinker:
+    """Turns inner products into coefficients: the plain slopes always, anything else where it stands out."""
+
+    def __init__(self, features: Features, residual: Array, typical: Array) -> None:
+        """`typical` (draws x rows x columns) holds values of x like those that will be fitted."""
+        part, n = features.part, len(residual)
+        self._features, self._residual = features, residual
+        rows, identity = slice(None, None, max(1, n // _ROWS_FOR_LAYOUT)), np.eye(part.size)[:, :, None]
+        values = np.concatenate(
+            [features.combine(rows, list(x[rows].T[:, :, None]), identity) for x in typical]
+        )
+        values = values[:, :, 0] * np.sqrt(n / len(values))
+        penalty = np.full(part.size, 2.0 + 0.003 * n)
+        penalty[: part.width] = 0.1
+        self._root = inverse_root(values.T @ values, penalty)
+        # Each score's own spread, so that a few wild rows cannot make a feature stand out.
+        squares = np.tile(residual[rows] ** 2, (len(typical), 1))
+        variances = np.maximum((self._root @ values.T) ** 2 @ squares, squares.mean(axis=0))
+        self._noise = np.sqrt(variances)[:, None] + 1e-300
+        self._groups = [curve.place for curve in part.curves] + [
+            p for p in part.interactions if p.stop > p.start
+        ]
+
+    def fit(self, tiles: Tiles) -> Array:
+        products = sum(self._features.products(rows, draws, self._residual) for rows, draws in tiles)
+        scores = np.tensordot(self._root, products, 1)
+        width, squares = self._features.part.width, (scores / self._noise) ** 2 + 1e-300
+        kept = (squares > 2 * log(squares[:, 0].size) + 2.5) * (1 - 1 / squares)
+        for group in self._groups:
+            total, df = squares[group].sum(axis=0), group.stop - group.start
+            stands_out = surprise(total, df) > 2 + log(len(self._groups) * scores.shape[2])
+            kept[group] = np.maximum(kept[group], stands_out * (1 - df / total))
+        # Slopes shrunk to nothing would make pooled folds reject too often, so they keep most of their size.
+        kept[:width] = np.maximum(
+            kept[:width], np.maximum(0.6, 1 - (width - 1) / squares[:width].sum(axis=0))
+        )
+        return np.tensordot(self._root.T, kept * scores, 1)
+
+
+@dataclass(frozen=True)
+class AutoSection:
+    backbone: Array
+    features: Features
+    coefficients: Array
+
+    @property
+    def affine(self) -> bool:
+        part = self.features.part
+        return is_numeric(part.layout) and not any(self.coefficients[c.place].any() for c in part.curves)
+
+    @property
+    def description(self) -> str:
+        part = self.features.part
+        found = {
+            "linear": True,
+            "curved": any(self.coefficients[curve.place].any() for curve in part.curves),
+            "interacting with z": any(self.coefficients[place].any() for place in part.interactions),
+        }
+        return f"auto (the fit on z, plus x: {', '.join(name for name, there in found.items() if there)})"
+
+    def predict(self, rows: Rows, draws: Draws) -> Array:
+        prediction = self.features.combine(rows, draws, self.coefficients)
+        prediction += self.backbone[rows, None]
+        return prediction

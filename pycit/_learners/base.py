@@ -1,0 +1,143 @@
+"""What every regression offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from pycit._base import Array, child_seed
+from pycit._data import Columns
+from pycit._learners.folds import DEFAULT_FOLDS, assign_folds, class_codes, strata_of
+from pycit._parallel import fan_out
+
+
+class Fit(Protocol):
+    @property
+    def description(self) -> str: ...
+
+    def predict(self, z: Columns) -> Array:
+        """The mean of the target's dense columns: a number's value, a factor's class probabilities."""
+
+
+class Folding(NamedTuple):
+    """How one fit may use randomness, groups of rows and cores."""
+
+    seed: int
+    cluster: Array | None = None
+    n_jobs: int | None = 1
+
+    def folds(self, target: Columns) -> Array:
+        return assign_folds(len(target), DEFAULT_FOLDS, strata_of(target), self.cluster, self.seed)
+
+    def child(self, label: int) -> "Folding":
+        return self._replace(seed=child_seed(self.seed, label))
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Predictions for the training rows, each made without that row."""
+
+    prediction: Array
+    description: str
+    leverage: Array | None = None  # of the same shape, where rows were left out one at a time
+
+    def take(self, rows: Array | slice) -> "LeftOut":
+        return LeftOut(
+            self.prediction[rows], self.description, None if self.leverage is None else self.leverage[rows]
+        )
+
+
+class Learner(ABC):
+    """A way to regress any columns on others."""
+
+    name: str
+    closed_form = False  # quick, and free of the GIL: worth threads, never processes
+    frozen = False  # was fitted by the user, and ignores the rows that it is given
+
+    @abstractmethod
+    def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit: ...
+
+    def left_out(self, z: Columns, target: Columns, folding: Folding) -> LeftOut:
+        folds = folding.folds(target)
+        shared = (self, z, target, folds, folding.seed)
+        parts = fan_out(_predict_fold, range(folds.max() + 1), n_jobs=folding.n_jobs, shared=shared)
+        prediction = np.empty((len(z), parts[0].shape[1]))
+        for fold, part in enumerate(parts):
+            prediction[folds == fold] = part
+        return LeftOut(prediction, self.name)
+
+    def wants_classes(self) -> bool:
+        """Whether a numeric target's values are to be read as labels."""
+        return False
+
+    def for_numbers(self) -> "Learner":
+        """What regresses numbers that pycit derives, such as variances: a classifier cannot."""
+        return self
+
+    def for_prediction(self) -> "Learner":
+        """What to use where only power rests on the fit."""
+        return self
+
+    def refitted(self, keyword: str) -> "Learner":
+        """This learner, in a place where it must learn from the rows that it is given."""
+        if self.frozen:
+            raise ValueError(f"{keyword} is a FrozenEstimator, but this test must refit it.")
+        return self
+
+
+def _predict_fold(fold: int, learner: Learner, z: Columns, target: Columns, folds: Array, seed: int) -> Array:
+    train = folds != fold
+    fit = learner.fit(z.take(train), target.take(train), Folding(child_seed(seed, fold)))
+    return fit.predict(z.take(~train))
+
+
+@dataclass(frozen=True)
+class Constant:
+    """The fit on a z that says nothing."""
+
+    mean: Array
+    description: str = "the mean"
+
+    def predict(self, z: Columns) -> Array:
+        return np.tile(self.mean, (len(z), 1))
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """One fit for each column of a target."""
+
+    fits: Sequence[Fit]
+
+    @property
+    def description(self) -> str:
+        return "; ".join(dict.fromkeys(fit.description for fit in self.fits))
+
+    def predict(self, z: Columns) -> Array:
+        return np.concatenate([fit.predict(z) for fit in self.fits], axis=1)
+
+
+def side_by_side(fits: Sequence[Fit]) -> Fit:
+    return fits[0] if len(fits) == 1 else SideBySide(fits)
+
+
+def single_columns(target: Columns) -> list[Columns]:
+    return [target.select([j]) for j in range(len(target.names))]
+
+
+def as_classes(column: Columns) -> tuple[Array, Array] | None:
+    """A factor's or a two-valued column's codes, and the dense value of each code (codes x width)."""
+    codes = class_codes(column, 0)
+    if codes is None:
+        return None
+    if levels := column.levels[0]:
+        return codes, np.eye(len(levels))[:, 1:]
+    return codes, np.array([[column.values.min()], [column.values.max()]])
+
+
+def numbers(values: Array, name: str = "target") -> Columns:
+    """Values that pycit worked out, as columns to regress or to regress on."""
+    values = np.ascontiguousarray(values.reshape(len(values), -1), dtype=float)
+    width = values.shape[1]
+    return Columns(values, (name,) * width, (None,) * width, tuple(range(width)), named=False)

@@ -1,0 +1,73 @@
+"""From what the user passed as a learner to a `Learner`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from pycit._base import Array, check_choice
+from pycit._data import Columns
+from pycit._learners.auto import Auto
+from pycit._learners.base import Constant, Fit, Folding, Learner
+from pycit._learners.linear import Linear
+
+LearnerLike = Any
+
+_SMOOTHERS = {
+    "spline": ("thin_plate", "fit_additive"),
+    "kernel_ridge": ("kernel_ridge", "fit_gaussian_ridge"),
+    "quadratic_ridge": ("kernel_ridge", "fit_quadratic_ridge"),
+}
+LEARNERS = ("auto", "linear", "lasso", "forest", "boosting", *_SMOOTHERS)
+
+
+def as_learner(learner: LearnerLike, keyword: str = "learner") -> Learner:
+    if isinstance(learner, Learner):
+        return learner
+    if isinstance(learner, str):
+        return _by_name(check_choice(learner, LEARNERS, keyword), keyword)
+    if isinstance(learner, type):
+        raise TypeError(f"{keyword} must be an estimator, not its class: write {learner.__name__}().")
+    if not (hasattr(learner, "fit") and hasattr(learner, "predict")):
+        raise TypeError(f"{keyword} must be one of {LEARNERS} or a scikit-learn estimator; got {learner!r}.")
+    from pycit._learners.estimator import Estimator, ridge_penalty
+
+    if (penalty := ridge_penalty(learner)) is not None:
+        return Linear(keyword, penalty, logistic=False, name=repr(learner))
+    return Estimator(learner, keyword)
+
+
+def _by_name(name: str, keyword: str) -> Learner:
+    if name == "auto":
+        return Auto()
+    if name == "linear":
+        return Linear(keyword)
+    if name in _SMOOTHERS:
+        module, function = _SMOOTHERS[name]
+        return Smoother(name, getattr(import_module(f"pycit._learners.{module}"), function))
+    from pycit._learners.presets import Preset
+
+    return Preset(name)
+
+
+@dataclass(frozen=True)
+class Smoother(Learner):
+    """A closed-form smoother on dense arrays; classes are fitted as indicators."""
+
+    name: str
+    fit_arrays: Callable[[Array, Array], Any]
+    closed_form = True
+
+    def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit:
+        if not z.informative:
+            return Constant(target.dense().mean(axis=0))
+        return _SmootherFit(self.fit_arrays(z.select(z.informative).dense(), target.dense()), self.name)
+
+
+@dataclass(frozen=True)
+class _SmootherFit:
+    fit: Any
+    description: str
+
+    def predict(self, z: Columns) -> Array:
+        return self.fit.predict(z.select(z.informative).dense())

@@ -1,0 +1,221 @@
+"""Learning the law of one x column. Each fit gives the law at new rows, and at its own rows left out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._data import Columns
+from pycit._learners import Auto, Fit, Folding, Learner, LeftOut
+from pycit._learners.auto import AutoFit
+from pycit._learners.base import numbers
+from pycit._learners.logistic import fit_logistic, probabilities
+from pycit.conditional._marginals import Classes, Continuous, Marginal, binary
+from pycit.conditional._shape import fit_shape
+
+# A fitted scale stays above this share of the typical one, so that no row is taken to be certain.
+_LEAST_SCALE = 0.15
+_MAX_CALIBRATION_ROWS = 20_000
+
+
+class Curve(Protocol):
+    """A function of z. `at(None)` gives its values on the training rows, each left out of the fit."""
+
+    @property
+    def description(self) -> str: ...
+
+    def at(self, z: Columns | None) -> Array: ...
+
+
+class MarginalFit(Protocol):
+    @property
+    def description(self) -> str: ...
+
+    def at(self, z: Columns | None) -> Marginal: ...
+
+
+@dataclass
+class Regression:
+    """A learner's mean of `target`, fitted only in the ways that are asked for."""
+
+    learner: Learner
+    z: Columns
+    target: Columns
+    folding: Folding
+
+    @cached_property
+    def fit(self) -> Fit:
+        return self.learner.fit(self.z, self.target, self.folding)
+
+    @cached_property
+    def left_out(self) -> LeftOut:
+        if isinstance(self.learner, Auto) and isinstance(self.fit, AutoFit):
+            return self.fit.left_out
+        return self.learner.left_out(self.z, self.target, self.folding)
+
+    @property
+    def description(self) -> str:
+        return (self.fit if "fit" in vars(self) else self.left_out).description
+
+    def at(self, z: Columns | None) -> Array:
+        return self.left_out.prediction if z is None else self.fit.predict(z)
+
+
+@dataclass(frozen=True)
+class Known:
+    """A number, or the user's function of z."""
+
+    value: Callable[[Array], Any] | Any
+    z: Columns
+    keyword: str
+    width: int = 1
+    description = "known"
+
+    def at(self, z: Columns | None) -> Array:
+        z = self.z if z is None else z
+        values = np.asarray(
+            self.value(np.array(z.dense())) if callable(self.value) else self.value, dtype=float
+        )
+        if values.ndim == 1 and self.width == 1:
+            values = values[:, None]
+        if values.ndim > 2 or values.shape not in ((), (self.width,), (1, self.width), (len(z), self.width)):
+            raise ValueError(f"{self.keyword} gave the shape {values.shape}, not ({len(z)}, {self.width}).")
+        if not np.isfinite(values).all():
+            raise ValueError(f"{self.keyword} gave NaN or infinite values.")
+        return np.broadcast_to(values, (len(z), self.width))
+
+
+class RelativeSize:
+    """How positive `sizes` move with z and with x's mean, relative to their average."""
+
+    def __init__(
+        self, learner: Learner | None, z: Columns, mean: Curve, sizes: Array, folding: Folding
+    ) -> None:
+        self._mean, self._regression = mean, None
+        self._with_mean = isinstance(learner, Auto) and bool(z.informative)
+        self._n_rows = len(z)
+        if learner is not None and z.informative:
+            # A left-out mean holds a trace of its own row, which the full fit's does not give away.
+            target = numbers(sizes / (sizes.mean() or 1.0))
+            regression = Regression(learner, self._covariates(z), target, folding.child(1))
+            if not (self._with_mean and isinstance(regression.fit, AutoFit) and regression.fit.is_constant):
+                self._regression = regression
+
+    @property
+    def varies(self) -> bool:
+        return self._regression is not None
+
+    def at(self, z: Columns | None) -> Array:
+        if self._regression is None:
+            return np.ones(self._n_rows if z is None else len(z))
+        relative = self._regression.at(None if z is None else self._covariates(z))[:, 0]
+        return np.hypot(np.maximum(relative, 0), _LEAST_SCALE)
+
+    def _covariates(self, z: Columns) -> Columns:
+        cheap = self._with_mean and (not isinstance(self._mean, Regression) or self._mean.learner.closed_form)
+        return z.beside(numbers(self._mean.at(z))) if cheap else z
+
+
+class FittedScale:
+    """The standard deviation of x about `mean`; constant without a `learner`."""
+
+    def __init__(self, learner: Learner | None, z: Columns, x: Array, mean: Curve, folding: Folding) -> None:
+        residual = x - mean.at(None)[:, 0]
+        self._relative = RelativeSize(
+            learner and learner.for_prediction(), z, mean, np.abs(residual), folding
+        )
+        relative = self._relative.at(None)
+        # Weighted toward the rows of large scale, which carry a statistic's variance.
+        self._level = np.sqrt(residual @ residual / (relative @ relative)) or 1e-300
+        self.standardised = residual / (self._level * relative)
+        self.description = "varying" if self._relative.varies else "constant"
+
+    def at(self, z: Columns | None) -> Array:
+        return self._level * self._relative.at(z)[:, None]
+
+
+class ContinuousFit:
+    def __init__(self, mean: Curve, scale: Curve, residuals: Array | None = None) -> None:
+        """With standardised `residuals`, their shape replaces the Gaussian one where it differs."""
+        self._mean, self._scale = mean, scale
+        self._shape = None if residuals is None else fit_shape(residuals / (residuals.std() or 1.0))
+
+    @property
+    def description(self) -> str:
+        family = "Gaussian" if self._shape is None else "fitted shape"
+        return f"{family}; mean: {self._mean.description}; scale: {self._scale.description}"
+
+    def at(self, z: Columns | None) -> Continuous:
+        scale = self._scale.at(z)[:, 0]
+        if scale.min() <= 0:
+            raise ValueError("Gaussian's scale must be positive.")
+        return Continuous(self._mean.at(z)[:, 0], scale, self._shape)
+
+
+class FittedClasses:
+    """Class probabilities (rows x classes) from a regression of the classes' indicators."""
+
+    def __init__(self, learner: Learner, z: Columns, x: Columns, folding: Folding) -> None:
+        factor = x.as_factor()
+        self._regression = Regression(learner, z, factor, folding)
+        self._floor = min(0.5 / len(z), 0.01)
+        self._calibration = None
+        if isinstance(learner, Auto) and isinstance(fit := self._regression.fit, AutoFit):
+            # Least squares strays outside (0, 1), so a small logistic fit bends each class's tails.
+            rows = slice(None, None, max(1, len(z) // _MAX_CALIBRATION_ROWS))
+            raw, codes = self._all_classes(fit.in_sample(factor.dense()))[rows], factor.values[rows, 0]
+            self._spread = raw.std(axis=0) + 0.05 * raw.mean(axis=0) + 1e-9
+            self._centre = raw.mean(axis=0)
+            self._calibration = {
+                k: fit_logistic(features, (codes == k).astype(np.intp), 2, 1.0, offset)
+                for k in range(raw.shape[1] == 2, raw.shape[1])
+                for features, offset in [self._features(raw, k)]
+            }
+
+    @property
+    def description(self) -> str:
+        return self._regression.description
+
+    def at(self, z: Columns | None) -> Array:
+        table = self._all_classes(self._regression.at(z))
+        for k, weights in (self._calibration or {}).items():
+            features, offset = self._features(table, k)
+            table[:, k] = probabilities(offset + weights[0] + features @ weights[1:])[:, 1]
+        if table.shape[1] == 2:
+            table[:, 0] = 1 - table[:, 1]
+        table = np.maximum(table, self._floor / table.shape[1])
+        return table / table.sum(axis=1, keepdims=True)
+
+    def _features(self, raw: Array, k: int) -> tuple[Array, Array]:
+        margin = 0.1 * min(self._centre[k], 1 - self._centre[k]) + 1e-9
+        clipped = np.clip(raw[:, [k]], margin, 1 - margin)
+        log_odds = np.log(clipped / (1 - clipped))
+        return np.hstack([(raw[:, [k]] - self._centre[k]) / self._spread[k], log_odds]), log_odds
+
+    @staticmethod
+    def _all_classes(later: Array) -> Array:
+        return np.column_stack([1 - later.sum(axis=1), later])
+
+
+@dataclass(frozen=True)
+class ClassesFit:
+    """`table` gives all classes' probabilities, or the second's alone; `values` are a number's classes."""
+
+    table: Curve
+    values: Array
+    keyword: str
+
+    @property
+    def description(self) -> str:
+        return f"{'Bernoulli' if len(self.values) == 2 else 'categorical'}: {self.table.description}"
+
+    def at(self, z: Columns | None) -> Marginal:
+        table = self.table.at(z)
+        sums = table.sum(axis=1, keepdims=True) if table.shape[1] > 1 else 1.0
+        if table.min() < -1e-6 or table.max() > 1 + 1e-6 or np.abs(sums - 1).max() > 1e-3:
+            raise ValueError(f"{self.keyword} must give probabilities, which lie in [0, 1] and sum to 1.")
+        table = np.clip(table / sums, 0, 1)
+        return binary(self.values, table[:, -1]) if len(self.values) == 2 else Classes(table)

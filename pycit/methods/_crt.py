@@ -1,0 +1,70 @@
+"""The hold-out conditional randomization test (Candès, Fan, Janson and Lv 2018)."""
+
+from functools import partial
+from typing import Any
+
+from pycit._data import as_sample
+from pycit._engine import DEFAULT_RESAMPLES, Models, Plan, Split, Test, check_resamples, run
+from pycit._engine.losses import LossLike
+from pycit._engine.plan import Rng
+from pycit._engine.resampling import (
+    DISTILLED,
+    own_scheme,
+    resampled_verdict,
+)
+from pycit._learners import LearnerLike
+from pycit.conditional._joint import Conditional
+from pycit.conditional._resampling import Redraw
+from pycit.methods._keywords import documented
+from pycit.results import Result
+
+
+@documented(statistic=DISTILLED)
+def crt(
+    x: Any,
+    y: Any = None,
+    z: Any = None,
+    *,
+    data: Any = None,
+    learner: LearnerLike = "auto",
+    x_model: Any = "auto",
+    loss: LossLike = "squared",
+    statistic: str = "loss",
+    n_resamples: int = DEFAULT_RESAMPLES,
+    test_size: Any = None,
+    n_folds: int | None = None,
+    unlabeled: Any = None,
+    n_repeats: int = 1,
+    missing: str = "drop",
+    rng: Rng = None,
+    n_jobs: int | None = None,
+) -> Result:
+    """Test whether the real x predicts y better than x redrawn from its law given z.
+
+    Notes
+    -----
+    It is exact when `x_model` is the true law, whatever the learner. By default it holds out 40% of the
+    rows; folds are combined by Bonferroni's rule, since pooling them rejects too often.
+
+    Examples
+    --------
+    >>> import numpy as np, pycit
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 400))
+    >>> pycit.crt(x, z**2 + x + noise, z, rng=0).pvalue < 0.01
+    True
+    """
+    verdict = partial(
+        resampled_verdict,
+        make_resampler=_redraw,
+        draws="draws of x given z",
+        statistic=statistic,
+        n_resamples=check_resamples(n_resamples),
+    )
+    sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
+    plan = Plan.of(own_scheme(statistic), test_size, n_folds, n_repeats, rng, n_jobs)
+    test = Test("crt", "Conditional randomization test (CRT)", verdict)
+    return run(test, sample, plan, Models.of(learner, x_model, loss if statistic == "loss" else None))
+
+
+def _redraw(split: Split, law: Conditional) -> Redraw:
+    return Redraw(law, len(split.test), split.stream("draws"))

@@ -1,0 +1,67 @@
+"""RBPT with a regression in place of the integral (Polo, Sun and Banerjee 2023)."""
+
+from functools import partial
+from typing import Any
+
+from pycit._data import as_sample
+from pycit._engine import CROSS_FIT, Models, Plan, RowValues, Split, Test, risk_gap, run
+from pycit._engine.losses import LossLike
+from pycit._engine.plan import Rng
+from pycit._engine.predictors import Predictor
+from pycit._learners import Learner, LearnerLike, as_learner
+from pycit.methods._keywords import documented
+from pycit.results import Result
+
+
+@documented(h_learner=("str or estimator", 'What regresses g(x, z) on z; "quadratic_ridge" is the paper\'s.'))
+def rbpt2(
+    x: Any,
+    y: Any = None,
+    z: Any = None,
+    *,
+    data: Any = None,
+    learner: LearnerLike = "auto",
+    h_learner: LearnerLike = "auto",
+    loss: LossLike = "squared",
+    test_size: Any = None,
+    n_folds: int | None = None,
+    cluster: Any = None,
+    unlabeled: Any = None,
+    n_repeats: int = 1,
+    missing: str = "drop",
+    rng: Rng = None,
+    n_jobs: int | None = None,
+) -> Result:
+    """Test whether x helps to predict y, by regressing the predictor on z.
+
+    Notes
+    -----
+    It needs no law of x given z, but rejects too often where `h_learner` fits badly; `unlabeled` rows
+    help. The loss must be convex. By default it cross-fits.
+
+    Examples
+    --------
+    >>> import numpy as np, pycit
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 400))
+    >>> pycit.rbpt2(x, z**2 + x + noise, z, rng=0).pvalue < 0.01
+    True
+    """
+    second = as_learner(h_learner, "h_learner").refitted("h_learner")
+    sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
+    plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs)
+    test = Test(
+        "rbpt2",
+        "Rao-Blackwellized predictor test, by regression (RBPT2)",
+        partial(_loss_gaps, h_learner=second),
+        risk_gap,
+    )
+    return run(test, sample, plan, Models.of(learner, loss=loss, second=second))
+
+
+def _loss_gaps(split: Split, h_learner: Learner) -> RowValues:
+    y, loss, g = split.test.y.dense(), split.loss, Predictor(split)
+    loss.check_convex(y, g.prediction)
+    fit = g.regress_on_z(h_learner)
+    split.report.settings["g given z"] = fit.description
+    h = g.backbone["test"] + fit.predict(split.test.z)
+    return {"score": loss.each(y, h) - loss.each(y, g.prediction)}

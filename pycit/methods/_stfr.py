@@ -1,0 +1,76 @@
+"""The significance test of feature relevance (Dai, Shen and Pan 2022)."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pycit._base import check_size
+from pycit._data import as_sample
+from pycit._engine import CROSS_FIT, Models, Plan, RowValues, Split, Test, risk_gap, run
+from pycit._engine.losses import LossLike
+from pycit._engine.plan import Rng
+from pycit._engine.predictors import Predictor
+from pycit._learners import Auto, Learner, LearnerLike, as_learner
+from pycit.methods._keywords import documented
+from pycit.results import Result
+
+
+@documented(
+    reduced_learner=("str or estimator", "What predicts y from z alone; by default, the same as `learner`."),
+    noise_scale=(
+        "float",
+        "Gaussian noise added to the scores, in standard deviations of the full model's loss.",
+    ),
+)
+def stfr(
+    x: Any,
+    y: Any = None,
+    z: Any = None,
+    *,
+    data: Any = None,
+    learner: LearnerLike = "auto",
+    reduced_learner: LearnerLike = None,
+    loss: LossLike = "squared",
+    noise_scale: float = 0.0,
+    test_size: Any = None,
+    n_folds: int | None = None,
+    cluster: Any = None,
+    n_repeats: int = 1,
+    missing: str = "drop",
+    rng: Rng = None,
+    n_jobs: int | None = None,
+) -> Result:
+    """Test whether a predictor with x beats one without it.
+
+    Notes
+    -----
+    It rejects too often when x makes up for what the reduced learner misses in z. The default learner
+    prevents that: both predictors share one fit on z. By default it cross-fits.
+
+    Examples
+    --------
+    >>> import numpy as np, pycit
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 400))
+    >>> pycit.stfr(x, z**2 + x + noise, z, rng=0).pvalue < 0.01
+    True
+    """
+    keyword = "learner" if reduced_learner is None else "reduced_learner"
+    reduced = as_learner(learner if reduced_learner is None else reduced_learner, keyword)
+    if reduced_learner is None:
+        reduced.refitted("learner, which also serves as reduced_learner,")
+    gaps = partial(_loss_gaps, reduced=reduced, noise_scale=check_size(noise_scale, "noise_scale"))
+    sample = as_sample(x, y, z, data, cluster=cluster, missing=missing)
+    plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs)
+    test = Test("stfr", "Significance test of feature relevance (STFR)", gaps, risk_gap)
+    return run(test, sample, plan, Models.of(learner, loss=loss, second=reduced))
+
+
+def _loss_gaps(split: Split, reduced: Learner, noise_scale: float) -> RowValues:
+    y, loss = split.test.y.dense(), split.loss
+    with_x = loss.each(y, Predictor(split).prediction)
+    # Only the default pair shares its fit on z. Any other must learn from the very same rows to be compared.
+    alike = isinstance(reduced, Auto) and isinstance(split.models.learner, Auto)
+    without_x = loss.each(y, split.regress("y", reduced, own_rows=not alike).prediction)
+    noise = np.random.default_rng(split.stream("noise")).standard_normal(len(y)) if noise_scale else 0.0
+    return {"score": without_x - with_x + noise_scale * with_x.std() * noise}

@@ -1,0 +1,77 @@
+"""The weighted generalised covariance measure (Scheidegger, Hörrmann and Bühlmann 2022)."""
+
+from dataclasses import replace
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from pycit._data import as_sample
+from pycit._engine import (
+    HALVES,
+    Models,
+    Plan,
+    Split,
+    Test,
+    Verdict,
+    run,
+    studentised_mean,
+)
+from pycit._engine.plan import Rng
+from pycit._engine.residuals import check_pairs, products, residuals
+from pycit._learners import LearnerLike
+from pycit._learners.base import numbers
+from pycit.methods._keywords import documented
+from pycit.results import Result
+
+
+@documented()
+def wgcm(
+    x: Any,
+    y: Any = None,
+    z: Any = None,
+    *,
+    data: Any = None,
+    learner: LearnerLike = "auto",
+    x_model: Any = "auto",
+    test_size: Any = None,
+    n_folds: int | None = None,
+    cluster: Any = None,
+    unlabeled: Any = None,
+    n_repeats: int = 1,
+    missing: str = "drop",
+    rng: Rng = None,
+    n_jobs: int | None = None,
+) -> Result:
+    """Test for a covariance of x and y given z whose sign may change with z.
+
+    Notes
+    -----
+    One half of the rows learns the sign, and the other tests the covariance weighted by it. Folds are
+    combined by Bonferroni's rule.
+
+    Examples
+    --------
+    >>> import numpy as np, pycit
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 400))
+    >>> pycit.wgcm(x, z * x + noise, z, rng=0).pvalue < 0.01
+    True
+    """
+    models = Models.of(learner, x_model)
+    models.learner.refitted("learner")
+    sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
+    check_pairs(sample)
+    plan = Plan.of(HALVES, test_size, n_folds, n_repeats, rng, n_jobs)
+    return run(Test("wgcm", "Weighted generalised covariance measure (wGCM)", _verdict), sample, plan, models)
+
+
+def _verdict(split: Split) -> Verdict:
+    train, test, learner = split.train, split.test, split.models.learner.for_numbers().for_prediction()
+    learned = products(residuals(split, "train"))
+    covariance = learner.fit(train.z, numbers(learned), split.folding("sign", train.cluster))
+    rows, spread = residuals(split), learned.std(axis=0)
+    rows["score"] = (np.sign(covariance.predict(test.z)) * products(rows)) @ (
+        1 / np.where(spread > 0, spread, inf)
+    )
+    verdict = studentised_mean(rows if test.cluster is None else rows | {"cluster": test.cluster})
+    return replace(verdict, residuals=(rows["rx"], rows["ry"]))
