@@ -1,0 +1,7 @@
+"""Many tests in one call."""
+
+from pycit.analysis.comparing import compare
+from pycit.analysis.screening import screen
+from pycit.analysis.strata import by_group
+
+__all__ = ["by_group", "compare", "screen"]

@@ -44,8 +44,14 @@ def describe_run(result: Result) -> dict[str, str]:
         "Reference": result.reference,
         "Alternative": sides,
         "Rows": format_rows(result.nobs, result.n_dropped),
-        **result.settings,
+        "Use of rows": f"{result.n_train:,} to fit, {result.n_test:,} to test",
+        **{_capitalised(label): text for label, text in result.settings.items()},
     }
+
+
+def _capitalised(label: str) -> str:
+    """A label that starts with a variable, such as "y given z", stays as it is."""
+    return label[0].upper() + label[1:] if label[:2].isalpha() else label
 
 
 def _facts(result: Result) -> list[tuple[str, str]]:
@@ -54,7 +60,6 @@ def _facts(result: Result) -> list[tuple[str, str]]:
         pvalue += f" (Monte Carlo standard error {result.monte_carlo_error:.2g})"
     run = describe_run(result)
     run["Statistic"] = f"{format_number(result.statistic)} ({result.statistic_name})"
-    run["Rows"] += f"; {result.n_train:,} to fit, {result.n_test:,} to test"
     return [
         ("Null hypothesis", result.null_hypothesis),
         ("p-value", pvalue),
@@ -71,5 +76,5 @@ def _effect_table(effect: Effect, name: str, alpha: float) -> Table:
 
 def _label(key: str, result: Result) -> str:
     if key not in _DIAGNOSTICS:
-        return key[:1].upper() + key[1:].replace("_", " ")
+        return _capitalised(key.replace("_", " "))
     return _DIAGNOSTICS[key].format(x=list_names(result.x_names, 3), y=list_names(result.y_names, 3))

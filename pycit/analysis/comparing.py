@@ -1,0 +1,97 @@
+"""Several tests on one question."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from pycit._data import Sample, as_sample
+from pycit._engine import as_seed
+from pycit._learners import FitCache, shared_fits
+from pycit._parallel import check_n_jobs, fan_out
+from pycit.analysis.keywords import check_keywords, check_method, keywords_of, pop_data_keywords
+from pycit.analysis.rows import Outcome, attempt, gather
+from pycit.methods import TESTS
+from pycit.results import Analysis
+from pycit.results.effect import check_alpha
+from pycit.results.wording import independence
+
+
+def compare(
+    x: Any,
+    y: Any = None,
+    z: Any = None,
+    *,
+    data: Any = None,
+    methods: str | Iterable[str] | None = None,
+    alpha: float = 0.05,
+    rng: Any = None,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> Analysis:
+    """Put one question to several tests, to see how far the answer depends on the choice of test.
+
+    Parameters
+    ----------
+    x, y, z, data
+        As in the tests: a formula, column names or values.
+    methods : list of str, optional
+        The tests, by name. By default all of them.
+    alpha : float
+        The level at which a row counts as rejected.
+    rng : int or Generator, optional
+        Every test gets this seed, so a row equals the test called alone.
+    n_jobs : int, optional
+        Cores. It never changes a result.
+    **options
+        Each goes to the tests that take it, and is an error if none does.
+
+    Returns
+    -------
+    Analysis
+        One row a test. A test that refuses the question has the reason in its row.
+
+    Notes
+    -----
+    The p-values are not adjusted, and the smallest of them is not a valid p-value.
+
+    Examples
+    --------
+    >>> import numpy as np, pycit
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+    >>> pycit.compare(x, x + z + noise, z, methods=["gcm", "cpt"], rng=0).rejected
+    ('gcm', 'cpt')
+    """
+    listed = (
+        TESTS if methods is None else [methods] if isinstance(methods, str) or callable(methods) else methods
+    )
+    names = list(dict.fromkeys(check_method(method, "methods") for method in listed))
+    if not names:
+        raise ValueError(f"methods is empty. The tests are {', '.join(TESTS)}.")
+    check_keywords(options, names)
+    alpha, seed = check_alpha(alpha), as_seed(rng)
+    options |= {"rng": seed, "n_jobs": check_n_jobs(n_jobs)}
+    reading = pop_data_keywords(options)
+    sample = as_sample(x, y, z, data, **reading)
+    outcomes = fan_out(_run, names, n_jobs=n_jobs, shared=(sample, options, FitCache()), label="Tests")
+    return gather(
+        dict(zip(names, outcomes, strict=True)),
+        adjust=None,
+        alpha=alpha,
+        seed=seed,
+        title="Comparison of conditional independence tests",
+        null_hypothesis=independence(sample.x.names, sample.y.names, sample.z.names),
+        index_names=("method",),
+        notes=("The tests share one question: the smallest of their p-values is not a valid p-value.",),
+    )
+
+
+def _run(method: str, sample: Sample, options: dict[str, Any], fits: FitCache) -> Outcome:
+    taken = keywords_of(method)
+    if sample.cluster is not None and "cluster" not in taken:
+        return Outcome(ValueError("This test needs independent rows, and cluster= says that they are not."))
+    if "unlabeled" not in taken:
+        sample = replace(sample, unlabeled_x=None, unlabeled_z=None)
+    own = {keyword: value for keyword, value in options.items() if keyword in taken}
+    with shared_fits(fits):
+        return attempt(partial(TESTS[method], sample, **own))

@@ -1,0 +1,124 @@
+"""Running one test a row, and gathering the rows into an analysis."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pycit._base import Array, child_seed, warn
+from pycit._data import Sample
+from pycit._data.blocks import Block
+from pycit._data.checks import quoted
+from pycit._engine.ranks import MAX_RESAMPLES
+from pycit._parallel import collected_warnings
+from pycit.analysis.adjustment import adjusted
+from pycit.analysis.keywords import keywords_of
+from pycit.methods import TESTS
+from pycit.results import Analysis, Result
+from pycit.results.wording import row_label
+
+# With this many possible p-values below a threshold, resampling costs little power.
+_ENOUGH_RANKS = 10
+_DROPPED_ROWS = re.compile(r"[\d,]+ of [\d,]+ rows have a missing value")
+
+
+class Outcome(NamedTuple):
+    """A row's result, or the error with which its test refused, and the warnings on the way."""
+
+    result: Result | Exception
+    warnings: tuple[str, ...] = ()
+
+
+def attempt(run: Callable[[], Result]) -> Outcome:
+    """Run one row. Dropped rows are left for `report_missing`, which speaks once for all."""
+    with collected_warnings() as messages:
+        try:
+            result = run()
+        except (ValueError, TypeError) as refusal:
+            return Outcome(refusal)
+    return Outcome(result, tuple(m for m in dict.fromkeys(messages) if not _DROPPED_ROWS.match(m)))
+
+
+def row_seed(seed: int, name: Hashable) -> int:
+    """Return a seed that depends on the row's name, and not on its place."""
+    return child_seed(seed, *row_label(name).encode(errors="backslashreplace")) % 2**32
+
+
+def run_test(method: str, sample: Sample, options: Mapping[str, Any], threshold: float) -> Result:
+    """Run the test, with more resamples if its p-value is too small for the default number to place.
+
+    A rerun happens only when the first p-value is at most some c. So the final one is below t < c
+    only if the rerun's is, and below t >= c only if the first is: it is valid either way.
+    """
+    result = TESTS[method](sample, **options)
+    if result.null_distribution is None or "n_resamples" not in keywords_of(method):
+        return result
+    ranks = len(result.null_distribution) + 1
+    # Combining folds or repeats multiplies a p-value, and so the smallest one within reach.
+    multiplier = (options.get("n_folds") or 1) * (2 if options.get("n_repeats", 1) > 1 else 1)
+    enough = max(_ENOUGH_RANKS, 2 * multiplier)
+    if result.pvalue * ranks > enough or round(threshold * ranks, 6) >= enough / 2:
+        return result
+    wanted = min(math.ceil(round(enough / threshold, 6)) - 1, MAX_RESAMPLES)
+    if options.get("n_resamples") is None:
+        return TESTS[method](sample, **{**options, "n_resamples": wanted})
+    if threshold * ranks < 1:
+        warn(
+            f"n_resamples={options['n_resamples']} cannot give a p-value as small as {threshold:.2g}, the "
+            f"strictest threshold here. Leave it out, or raise it to {wanted:,}."
+        )
+    return result
+
+
+def _gaps(block: Block) -> Array:
+    return np.isnan(block.values) if block.labels is None else block.values < 0
+
+
+def report_missing(blocks: Iterable[Block], missing: str) -> None:
+    """Give the analysis's one warning, or error, about rows with a missing value."""
+    if missing not in ("drop", "raise"):
+        raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+    incomplete: Any = False
+    gappy: dict[str, None] = {}
+    for block in blocks:
+        gaps = _gaps(block)
+        incomplete = incomplete | gaps.any(axis=1)
+        gappy |= {block.names[j]: None for j in np.flatnonzero(gaps.any(axis=0))}
+    if gappy:
+        loss = (
+            f"{incomplete.sum():,} of {len(incomplete):,} rows have a missing value in {quoted(list(gappy))}."
+        )
+        if missing == "raise":
+            raise ValueError(f"{loss} Fill them in, or pass missing='drop'.")
+        warn(f"{loss} They were dropped.")
+
+
+def gather(
+    outcomes: Mapping[Hashable, Outcome], *, adjust: str | None, alpha: float, **described: Any
+) -> Analysis:
+    """Adjust over the rows that were tested, and give each distinct warning once."""
+    results = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Result)}
+    errors = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Exception)}
+    if not results:
+        commonest = Counter(map(str, errors.values())).most_common(1)[0][0]
+        raise next(error for error in errors.values() if str(error) == commonest)
+    rows_warned: dict[str, list[str]] = {}
+    for name, outcome in outcomes.items():
+        for message in outcome.warnings:
+            rows_warned.setdefault(message, []).append(row_label(name))
+    for message, names in rows_warned.items():
+        warn(message if len(names) == len(results) else f"For {quoted(names)}: {message}")
+    pvalues = adjusted([result.pvalue for result in results.values()], adjust, alpha) if adjust else []
+    return Analysis(
+        names=tuple(outcomes),
+        results=results,
+        refusals={name: str(error) for name, error in errors.items()},
+        warnings={name: outcome.warnings for name, outcome in outcomes.items() if outcome.warnings},
+        adjust=adjust,
+        pvalues_adjusted=dict(zip(results, pvalues, strict=bool(adjust))),
+        alpha=alpha,
+        **described,
+    )
