@@ -1,0 +1,24 @@
+"""Check pycit against R, repeat R's ``gcm.test`` without R, and use R's models as learners.
+
+Importing this package never starts R.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from pycit.r_compat._agreement import Comparison, CrossCheck
+from pycit.r_compat._cross_check import cross_check
+from pycit.r_compat._gcm_test import GCMTestResult, gcm_test
+
+if TYPE_CHECKING:
+    from pycit.r_compat._learner import RLearner
+
+__all__ = ["Comparison", "CrossCheck", "GCMTestResult", "RLearner", "cross_check", "gcm_test"]
+
+
+def __getattr__(name: str) -> Any:
+    # RLearner needs scikit-learn, which takes a second to import.
+    if name == "RLearner":
+        from pycit.r_compat._learner import RLearner
+
+        return RLearner
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
