@@ -1,0 +1,158 @@
+"""The commands, their arguments and their help."""
+
+from __future__ import annotations
+
+import argparse
+import codecs
+from difflib import get_close_matches
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from pycit.analysis import by_group, compare, screen, simulate_size
+from pycit.cli.flags import Function, add_flags
+from pycit.cli.output import FORMATS
+from pycit.methods import TESTS
+from pycit.r_compat import cross_check
+
+_DEMO_FORMULA = "progression ~ bmi | ."
+_DEMO_PREFACE = """\
+The diabetes data of Efron, Hastie, Johnstone and Tibshirani (2004): 442 patients, their age, sex,
+bmi, bp and serum measurements s1 to s6, and the progression of the disease a year later.
+For your own data: pycit test FILE "y ~ x | z"
+
+"""
+_OPERANDS = {"demo": "[FORMULA]", "screen": "FILE Y"}
+_EXAMPLES = {
+    "test": [
+        'pycit test trial.csv "outcome ~ dose | age + C(site)" --seed 0',
+        'pycit test trial.xlsx "outcome ~ dose | ." --method rbpt --output result.tex',
+        'pycit test trial.dta "outcome ~ dose | age" --by site --adjust holm',
+        'pycit test - "outcome ~ dose | age" --format json < trial.csv',
+    ],
+    "compare": ['pycit compare trial.csv "outcome ~ dose | age" --methods gcm rbpt cpt'],
+    "screen": [
+        "pycit screen trial.csv outcome --given age",
+        "pycit screen trial.csv outcome --features dose bmi --group serum s1 s2 s3",
+    ],
+    "size": ['pycit size trial.csv "outcome ~ dose | age" --method rbpt --n-sim 500'],
+    "demo": ["pycit demo", 'pycit demo "progression ~ age | ." --method cpt'],
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message}. See '{self.prog} --help'.")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        parsed, unknown = super().parse_known_args(args, namespace)
+        if unknown and unknown[0].startswith("--"):
+            flags = [flag for action in self._actions for flag in action.option_strings]
+            nearest = get_close_matches(unknown[0].split("=")[0], flags, n=1)
+            self.error(
+                f"There is no flag {unknown[0]}" + (f"; the nearest is {nearest[0]}" if nearest else "")
+            )
+        if unknown:
+            self.error(f"Unexpected argument {unknown[0]!r}; a formula or a name with spaces needs quotes")
+        return parsed, unknown
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Return the parser. Its result lists in `keywords` the attributes that go to the library as they are."""
+    parser = _Parser(
+        prog="pycit",
+        description="Test whether y is independent of x given z.",
+        **_layout([examples[0] for examples in _EXAMPLES.values()]),
+    )
+    parser.add_argument("--version", action="version", version=f"pycit {version('pycit')}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=purpose, description=purpose, **_layout(_EXAMPLES[name]))
+        if name != "demo":
+            _add_file(sub)
+        if name not in ("demo", "screen"):
+            sub.add_argument(
+                "formula", metavar="FORMULA", help='"y ~ x | z"; a dot stands for all other columns.'
+            )
+        sub.usage = f"%(prog)s {_OPERANDS.get(name, 'FILE FORMULA')} [options]"
+        output = sub.add_argument_group("output")
+        output.add_argument("--format", choices=FORMATS, help="By default that of --output, or text.")
+        output.add_argument("-o", "--output", metavar="FILE", help="Written only if the run succeeds.")
+        return sub
+
+    sub = command("test", "Run one test, on all rows or in each stratum.")
+    _add_keywords(sub, [by_group, cross_check], ["by"])
+    mode = sub.add_mutually_exclusive_group()
+    _add_names(mode, "--by", "Test in each stratum of these columns; takes --adjust and --alpha.")
+    mode.add_argument("--check-r", action="store_true", help="Set GCM beside R's; takes --regr-* and --nsim.")
+
+    sub = command("compare", "Put one question to several tests.")
+    _add_keywords(sub, [compare], ["methods"])
+    _add_names(sub, "--methods", f"Some of {', '.join(TESTS)}. By default all.", "TEST")
+
+    sub = command("screen", "Test each column given the others, and adjust for their number.")
+    sub.add_argument("y", metavar="Y", help="The response's column.")
+    _add_keywords(sub, [screen], ["features", "given"])
+    _add_names(sub, "--features", "By default every column with no other role.")
+    _add_names(sub, "--given", "Conditioned on, and not tested.")
+    sub.add_argument(
+        "--group",
+        nargs="+",
+        action="append",
+        metavar=("NAME", "COLUMN"),
+        help="Columns to test as one feature.",
+    )
+
+    _add_keywords(command("size", "Simulate a test's false-positive rate on this data."), [simulate_size], [])
+
+    sub = command("demo", "Run a test on the diabetes data that scikit-learn ships.")
+    sub.add_argument(
+        "formula", metavar="FORMULA", nargs="?", default=_DEMO_FORMULA, help="Default: %(default)s"
+    )
+    _add_keywords(sub, [by_group], ["by", "adjust", "alpha", "unlabeled"])
+    sub.set_defaults(rng=0, preface=_DEMO_PREFACE)
+    return parser
+
+
+def _layout(examples: list[str]) -> dict[str, Any]:
+    epilog = "examples:\n" + "\n".join(f"  {example}" for example in examples)
+    return {"epilog": epilog, "formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
+
+
+def _add_keywords(parser: argparse.ArgumentParser, analyses: list[Function], left_out: list[str]) -> None:
+    tests = parser.add_argument_group("options of the tests (in brackets: those that take one)")
+    keywords = add_flags(tests, TESTS.values(), left_out)
+    keywords += add_flags(parser, analyses, keywords + left_out)
+    parser.set_defaults(keywords=keywords)
+
+
+def _add_names(parser: Any, flag: str, purpose: str, metavar: str = "COLUMN") -> None:
+    parser.add_argument(flag, nargs="+", action="extend", metavar=metavar, help=purpose)
+
+
+def _add_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", help="CSV, TSV, Parquet, Excel, Stata or .rds; - is standard input."
+    )
+    reading = parser.add_argument_group("reading the file")
+    reading.add_argument("--sep", type=_separator, help="One character, or 'tab'. By default it is detected.")
+    reading.add_argument(
+        "--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','. By default detected."
+    )
+    reading.add_argument("--encoding", type=_encoding, default="utf-8", help="Default: %(default)s.")
+    reading.add_argument("--sheet", help="The sheet's name, if a workbook has several tables.")
+
+
+def _separator(text: str) -> str:
+    sep = {"tab": "\t", "\\t": "\t"}.get(text, text)
+    if len(sep) != 1 or not sep.isascii() or sep in '"\r\n':
+        raise argparse.ArgumentTypeError(f"must be one ASCII character or 'tab', not {text!r}")
+    return sep
+
+
+def _encoding(text: str) -> str:
+    try:
+        "".encode(text)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"{text!r} is no encoding") from None
+    return "utf-8-sig" if codecs.lookup(text).name == "utf-8" else text
