@@ -282,3 +282,18 @@ def test_plots_show_each_rows_numbers(data):
     assert effects.get_yticklabels()[-1].get_text() == "site (rejected; no estimate)"
     assert list(pvalues.lines[0].get_xdata()) == list(-np.log10(frame.pvalue_adjusted[frame.rejected]))
     figure.savefig(io.BytesIO())
+
+
+def test_the_standardized_plot_does_not_depend_on_units(data):
+    first, second = pytest.importorskip("matplotlib.figure").Figure().subplots(2)
+    pycit.screen(data, "y", rng=0).plot("standardized", ax=first)
+    pycit.screen(data.assign(a=1000 * data.a), "y", rng=0).plot("standardized", ax=second)
+    assert np.allclose(first.collections[0].get_segments(), second.collections[0].get_segments())
+
+
+def test_different_estimands_are_named_and_not_plotted_on_one_scale(data):
+    found = pycit.compare("y ~ a | b", data=data, methods=["gcm", "rbpt"], rng=0)
+    assert all(f"Estimand for {name}:" in str(found.summary()) for name in found)
+    assert (
+        "p-value" in found.plot(ax=pytest.importorskip("matplotlib.figure").Figure().subplots()).get_xlabel()
+    )

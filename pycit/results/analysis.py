@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, check_choice
 from pycit.results.report import Report, json_safe
 from pycit.results.result import Result, as_record
 
@@ -141,19 +141,25 @@ class Analysis(Report):
 
         Parameters
         ----------
-        kind : {"effects", "pvalues"}, optional
-            Estimates with their intervals, or p-values. By default, effects if most rows have one.
+        kind : {"effects", "standardized", "pvalues"}, optional
+            Estimates with their intervals; slopes for one standard deviation of x given z, which
+            suits features in different units; or p-values. By default, effects if most rows have
+            one and all estimate the same thing.
         ax : matplotlib.axes.Axes, optional
         """
         from pycit.results import plots
 
-        n_effects = sum(result.effect is not None for result in self.results.values())
+        estimands = [result.effect.estimand for result in self.results.values() if result.effect]
         if kind is None:
-            kind = "effects" if 2 * n_effects > len(self.results) else "pvalues"
-        if kind not in ("effects", "pvalues"):
-            raise ValueError(f"kind must be 'effects' or 'pvalues'; got {kind!r}.")
-        if kind == "effects" and not n_effects:
-            raise ValueError("No row has an estimate; use kind='pvalues', or method='gcm'.")
+            comparable = len(set(estimands)) == 1 and 2 * len(estimands) > len(self.results)
+            kind = "effects" if comparable else "pvalues"
+        check_choice(kind, ("effects", "standardized", "pvalues"), "kind")
         records = self._records()
-        columns: dict[str, Array] = {key: np.array([row[key] for row in records]) for key in records[0]}
-        return (plots.plot_effects if kind == "effects" else plots.plot_pvalues)(self, columns, ax)
+        columns: dict[str, Array] = {
+            key: np.array([row[key] for row in records]) for key in records[0] if key != "note"
+        }
+        if kind == "pvalues":
+            return plots.plot_pvalues(self, columns, ax)
+        if not estimands:
+            raise ValueError("No row has an estimate; use kind='pvalues', or method='gcm'.")
+        return plots.plot_effects(self, columns, kind == "standardized", ax)

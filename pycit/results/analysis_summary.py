@@ -91,15 +91,14 @@ def _cell(key: str, value: float) -> str:
 
 
 def _explanations(analysis: Analysis) -> Iterable[str]:
-    estimands = {
-        row_label(name): r.effect.estimand.rstrip(".") for name, r in analysis.results.items() if r.effect
-    }
-    if estimands:
-        name, estimand = next(iter(estimands.items()))
-        whose = "" if len(set(estimands.values())) == 1 else f" for {name}, and likewise for the others"
-        yield f"Estimand{whose}: {estimand}." + (
-            " The intervals are not adjusted." if analysis.adjust else ""
-        )
+    rows_with: dict[str, list[str]] = {}
+    for name, result in analysis.results.items():
+        if result.effect is not None:
+            rows_with.setdefault(result.effect.estimand.rstrip("."), []).append(row_label(name))
+    for estimand, names in rows_with.items():
+        yield f"Estimand{f' for {list_names(names)}' if len(rows_with) > 1 else ''}: {estimand}."
+    if rows_with and analysis.adjust:
+        yield "The intervals are not adjusted for the number of tests."
     errors = [r.monte_carlo_error for r in analysis.results.values() if r.monte_carlo_error is not None]
     if errors:
         yield (

@@ -112,19 +112,31 @@ def _residual_label(names: Sequence[str], index: int, columns: Array) -> str:
     return f"Residual {index + 1} of {columns.shape[1]} of {list_names(names, 3)}"
 
 
-def plot_effects(analysis: Analysis, columns: dict[str, Array], ax: "Axes | None") -> "Axes":
+def plot_effects(
+    analysis: Analysis, columns: dict[str, Array], standardized: bool, ax: "Axes | None"
+) -> "Axes":
     """Each row's estimate and interval. An unbounded interval is dotted."""
-    ax = _plot_rows(analysis, columns["estimate"], columns["rejected"], ax)
+    units = np.array([_spread_of_x(analysis.results.get(name)) for name in analysis]) if standardized else 1
+    estimate, low, high = (columns[key] * units for key in ("estimate", "ci_low", "ci_high"))
+    ax = _plot_rows(analysis, estimate, columns["rejected"], ax)
     ax.axvline(0, color="0.6", linewidth=0.8, zorder=0)
     rows, colors = np.arange(len(analysis)), np.where(columns["rejected"], "C3", "C0")
-    low, high = columns["ci_low"], columns["ci_high"]
     bounded = np.isfinite(low)
     ax.hlines(rows[bounded], low[bounded], high[bounded], colors=list(colors[bounded]))
     for row in rows[np.isinf(low)]:
         ax.axhline(row, color=colors[row], linestyle=":")
-    unadjusted = "unadjusted " if analysis.adjust else ""
-    _label(ax, analysis.title, f"Estimate and {unadjusted}{format_level(analysis.alpha)} interval")
+    shown = "Slope for one sd of x given z" if standardized else "Estimate"
+    interval = f"{'unadjusted ' if analysis.adjust else ''}{format_level(analysis.alpha)} interval"
+    _label(ax, analysis.title, f"{shown}, with {interval}")
     return ax
+
+
+def _spread_of_x(result: Result | None) -> float:
+    if result is None or result.effect is None:
+        return math.nan
+    if result.residuals is None:
+        raise ValueError(f"kind='standardized' needs slopes, and {result.method} estimates none; use gcm.")
+    return float(result.residuals[0].std())
 
 
 def plot_pvalues(analysis: Analysis, columns: dict[str, Array], ax: "Axes | None") -> "Axes":

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from pycit._base import Array
+from pycit._base import Array, check_choice
 from pycit.results.effect import Effect, check_alpha
 from pycit.results.report import Report, json_safe
 from pycit.results.wording import format_number, format_pvalue, independence
@@ -166,8 +166,7 @@ class Result(Report):
         """
         from pycit.results import plots
 
-        if kind not in ("null", "residuals"):
-            raise ValueError(f"kind must be 'null' or 'residuals'; got {kind!r}.")
+        check_choice(kind, ("null", "residuals"), "kind")
         return plots.plot_null(self, ax) if kind == "null" else plots.plot_residuals(self, ax)
 
 

@@ -5,7 +5,8 @@ import html
 import io
 import textwrap
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from itertools import accumulate, groupby, zip_longest
+from operator import itemgetter
 from typing import Any
 
 from statsmodels.iolib import summary
@@ -14,8 +15,9 @@ from statsmodels.iolib.table import SimpleTable
 from pycit.results.escaping import for_latex, for_spreadsheet, printable
 
 _WIDTH = 78
-_NAME_WIDTH = 32
-_LATEX_ROWS_A_PAGE = 36
+_NAME_WIDTH = 40
+_LATEX_WIDTH = 84
+_LATEX_LINES = 40
 
 
 class Table(SimpleTable):
@@ -78,31 +80,30 @@ class Table(SimpleTable):
 
     def as_latex_tabular(self, center: bool = True, **_: Any) -> str:
         def row_of(cells: Sequence[str]) -> str:
-            return " & ".join(map(for_latex, cells)) + r" \tabularnewline"
-
-        def wrapped(share: float) -> str:
-            return rf"p{{{share}\linewidth}}"
+            return (
+                r"\raggedright " * columns.startswith("p")
+                + " & ".join(map(for_latex, cells))
+                + r" \tabularnewline"
+            )
 
         first, *others = self._column_widths()
-        if self.headings:
-            names = wrapped(0.25) if first > 20 and self.text_width() > 70 else "l"
-            columns = (wrapped(0.6) if first > _NAME_WIDTH and len(others) == 1 else names) + "r" * len(
-                others
-            )
-        else:
-            columns = wrapped(0.28) + wrapped(0.64)
+        # Characters that the numbers leave for a name on one line; a longer name wraps.
+        room = max(12, _LATEX_WIDTH - sum(others) - 2 * len(others)) if self.headings else min(first, 20)
+        names = rf"p{{{room / _LATEX_WIDTH:.2f}\linewidth}}" if first > room else "l"
+        rest = (
+            "r" * len(others) if self.headings else rf"p{{{0.92 - 1.2 * room / _LATEX_WIDTH:.2f}\linewidth}}"
+        )
+        columns = names + rest
+        # A tabular cannot break across pages, so a long table is several.
+        heights = (max(1 + len(row[0]) // (room + 1), 1 + len(row[-1]) // 56) for row in self.body)
+        pages = [line // _LATEX_LINES for line in accumulate(heights)]
         heading = [row_of(self.headings), r"\midrule"] if self.headings else []
         lines = [rf"\textbf{{{for_latex(self.title)}}}\par\nopagebreak\smallskip"] if self.title else []
-        # A tabular cannot break across pages, so a long table is several.
-        for start in range(0, len(self.body), _LATEX_ROWS_A_PAGE):
-            rows = [
-                r"\raggedright " * (columns[0] == "p") + row_of(r)
-                for r in self.body[start : start + _LATEX_ROWS_A_PAGE]
-            ]
-            lines += [rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}", r"\toprule", *heading, *rows]
-            lines += [r"\bottomrule", r"\end{tabular}\par"]
-        size = r"\footnotesize\setlength{\tabcolsep}{4pt}" if len(others) > 4 else r"\small"
-        return "\n".join([r"\begin{center}" + size, *lines, r"\end{center}"] if center else lines)
+        for _page, rows in groupby(zip(pages, self.body, strict=True), key=itemgetter(0)):
+            lines += [rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}", r"\toprule", *heading]
+            lines += [*(row_of(row) for _page, row in rows), r"\bottomrule", r"\end{tabular}\par"]
+        opening = r"\begin{center}\footnotesize\setlength{\tabcolsep}{4pt}"
+        return "\n".join([opening, *lines, r"\end{center}"] if center else lines)
 
     def as_csv(self, **_: Any) -> str:
         return _csv(row for row in ([self.title], self.headings, *self.body) if any(row))
