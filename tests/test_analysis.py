@@ -149,6 +149,10 @@ class TestEveryAnalysis:
         with pytest.raises((ValueError, TypeError), match=message):
             analyse(data, **options)
 
+    def test_an_equivalence_test_is_not_reported_as_one_of_independence(self, analyse, data):
+        found = analyse(data, margin=0.5, rng=0)
+        assert found[found.names[0]].null_text in found.null_hypothesis
+
     def test_every_output_holds_the_rows(self, analyse, data):
         found = pickle.loads(pickle.dumps(analyse(data, rng=12345)))
         frame, rows = found.to_frame(), json.loads(found.to_json())["rows"]

@@ -111,6 +111,9 @@ def gather(
             rows_warned.setdefault(message, []).append(row_label(name))
     for message, names in rows_warned.items():
         warn(message if len(names) == len(results) else f"For {quoted(names)}: {message}")
+    if own_nulls := [(row_label(name), r.null_text) for name, r in results.items() if r.null_text]:
+        others = "likewise" if len(own_nulls) == len(results) else described["null_hypothesis"]
+        described["null_hypothesis"] = f"for {', '.join(own_nulls[0])}; for the others, {others}"
     pvalues = adjusted([result.pvalue for result in results.values()], adjust, alpha) if adjust else []
     return Analysis(
         names=tuple(outcomes),

@@ -163,7 +163,7 @@ def _columns_used(reader: Reader, given: dict[str, Any], by_names: list[Any]) ->
 
 def _held_out(options: dict[str, Any], n_rows: int) -> Array | None:
     """Take a `test_size` that marks rows out of the options, since each stratum needs its own part."""
-    if np.ndim(options.get("test_size")) == 0:
+    if np.ndim(options.get("test_size", 0)) == 0:
         return None
     marks = np.asarray(options.pop("test_size"))
     if marks.shape != (n_rows,):
