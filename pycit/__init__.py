@@ -2,10 +2,21 @@
 
 from pycit import conditional, datasets, methods, theory
 from pycit._base import PycitWarning
-from pycit.analysis import by_group, compare, screen
+from pycit.analysis import by_group, compare, screen, simulate_power, simulate_size
 from pycit.methods import *  # noqa: F403
 from pycit.results import Result
 
 __version__ = "0.1.0"
-__all__ = ["PycitWarning", "Result", "by_group", "compare", "conditional", "datasets", "screen", "theory"]
+__all__ = [
+    "PycitWarning",
+    "Result",
+    "by_group",
+    "compare",
+    "conditional",
+    "datasets",
+    "screen",
+    "simulate_power",
+    "simulate_size",
+    "theory",
+]
 __all__ += methods.__all__

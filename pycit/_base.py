@@ -2,15 +2,16 @@
 
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+T = TypeVar("T")
 
 _PACKAGE = str(Path(__file__).parent)
 
@@ -64,3 +65,16 @@ def check_size(value: Any, keyword: str) -> float:
     if not 0 <= float(value) < float("inf"):
         raise ValueError(f"{keyword} must be finite and not negative; got {value!r}.")
     return float(value)
+
+
+class cached(Generic[T]):
+    """`functools.cached_property` without its lock, which before Python 3.12 all instances share."""
+
+    def __init__(self, method: Callable[[Any], T]) -> None:
+        self._method = method
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:
+        if instance is None:
+            return cast(T, self)
+        value = vars(instance)[self._method.__name__] = self._method(instance)
+        return value

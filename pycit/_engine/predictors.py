@@ -1,10 +1,8 @@
 """g(x, z), fitted on a split's training rows."""
 
-from functools import cached_property
-
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, cached
 from pycit._data import Columns
 from pycit._engine.sections import GeneralSection, LinearSection, Section, predict_at
 from pycit._engine.split import Split
@@ -51,7 +49,7 @@ class Predictor:
         split.report.settings["y given x and z"] = description
         split.report.record_fit("r2_full", test.y.dense(), self.prediction)
 
-    @cached_property
+    @cached
     def beyond_backbone(self) -> Array:
         """g less its backbone, at the training rows."""
         train = self._split.train

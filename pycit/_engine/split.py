@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from threading import RLock
 from typing import Any, TypeVar
 from zlib import crc32
 
 import numpy as np
 
-from pycit._base import Array, child_seed
+from pycit._base import Array, cached, child_seed
 from pycit._data import Columns, Sample
 from pycit._data.columns import take_rows
 from pycit._engine.degenerate import Determined, is_rounding
@@ -72,11 +71,11 @@ class Split:
         self.report = Report()
         self._shared, self._own = shared, Memo()
 
-    @cached_property
+    @cached
     def train(self) -> Sample:
         return self.sample if isinstance(self.rows["train"], slice) else self.sample.take(self.rows["train"])
 
-    @cached_property
+    @cached
     def test(self) -> Sample:
         return self.sample if isinstance(self.rows["test"], slice) else self.sample.take(self.rows["test"])
 

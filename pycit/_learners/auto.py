@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from weakref import ref
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, cached
 from pycit._data import Columns
 from pycit._learners.base import Folding, Learner, LeftOut, SideBySide
 from pycit._learners.sharing import shared
@@ -37,7 +36,7 @@ class AutoFit(SideBySide):
     def is_constant(self) -> bool:
         return not any(fit.kinds for fit in self.fits)
 
-    @cached_property
+    @cached
     def left_out(self) -> LeftOut:
         prediction = np.concatenate([fit.left_out for fit in self.fits], axis=1)
         leverage = [np.broadcast_to(fit.leverage[:, None], fit.left_out.shape) for fit in self.fits]

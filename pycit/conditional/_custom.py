@@ -2,12 +2,11 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, cached
 from pycit._data import Columns
 from pycit._learners import Folding, as_learner
 from pycit.conditional._joint import Draws, LogDensity, averaging_draws
@@ -90,7 +89,7 @@ class _CustomConditional:
     layout: Columns
     seed: int
 
-    @cached_property
+    @cached
     def _moments(self) -> tuple[Array, Array]:
         means, scales = [], []
         for start in range(0, len(self.z), 4096):

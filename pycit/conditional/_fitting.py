@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, cached
 from pycit._data import Columns
 from pycit._learners import Auto, Fit, Folding, Learner, LeftOut
 from pycit._learners.auto import AutoFit
@@ -46,11 +45,11 @@ class Regression:
     target: Columns
     folding: Folding
 
-    @cached_property
+    @cached
     def fit(self) -> Fit:
         return self.learner.fit(self.z, self.target, self.folding)
 
-    @cached_property
+    @cached
     def left_out(self) -> LeftOut:
         if isinstance(self.learner, Auto) and isinstance(self.fit, AutoFit):
             return self.fit.left_out

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, cached
 from pycit._kernels.streams import normals
 from pycit._kernels.swaps import Exponential, Odds
 from pycit.conditional._marginals import Continuous, Marginal, Rows
@@ -52,11 +51,11 @@ class Joint:
     marginals: Sequence[Marginal]
     dependence: Dependence | None = None
 
-    @cached_property
+    @cached
     def mean(self) -> Array:
         return np.concatenate([marginal.mean for marginal in self.marginals], axis=1)
 
-    @cached_property
+    @cached
     def scale(self) -> Array:
         return np.concatenate([marginal.scale for marginal in self.marginals], axis=1)
 

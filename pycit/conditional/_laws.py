@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Real
 from typing import Any, Protocol
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, cached
 from pycit._data import Columns
 from pycit._learners import Folding, Learner, as_learner
 from pycit._learners.base import as_classes, single_columns
@@ -51,11 +50,11 @@ class _JointFit:
     def description(self) -> str:
         return " | ".join(dict.fromkeys(column.description for column in self.columns))
 
-    @cached_property
+    @cached
     def _left_out(self) -> list[Any]:
         return [column.at(None) for column in self.columns]
 
-    @cached_property
+    @cached
     def _dependence(self) -> Dependence | None:
         return (
             fit_dependence(self._left_out, self.x.values, self.x.dense()) if len(self.columns) > 1 else None

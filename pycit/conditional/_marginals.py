@@ -1,12 +1,11 @@
 """The law of one x column, row by row."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
-from pycit._base import Array
+from pycit._base import Array, cached
 from pycit._kernels.streams import categories
 from pycit._kernels.swaps import Exponential, LocationScale, Lookup, Odds
 from pycit.conditional._shape import Shape
@@ -107,7 +106,7 @@ class Classes(_Finite):
     def mean(self) -> Array:
         return self.table[:, 1:]
 
-    @cached_property
+    @cached
     def scale(self) -> Array:
         return np.sqrt(self.mean * (1 - self.mean))
 

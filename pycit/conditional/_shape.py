@@ -1,11 +1,10 @@
 """The shape of standardised residuals, where it is not Gaussian."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, cached
 
 _MAX_RESIDUALS = 4000
 _SCORE_STEP = 1 / 256
@@ -28,12 +27,12 @@ class Shape:
         places = scores * np.float32(1 / _SCORE_STEP) + np.float32(len(_SCORES) / 2)
         return self.quantiles.take(places.astype(np.intp), mode="clip")
 
-    @cached_property
+    @cached
     def nodes(self) -> tuple[Array, Array]:
         weights = np.add.reduceat(_SCORE_WEIGHTS, _NODE_EDGES)
         return np.add.reduceat(_SCORE_WEIGHTS * self.quantiles, _NODE_EDGES) / weights, weights
 
-    @cached_property
+    @cached
     def log_density(self) -> tuple[Array, float, float]:
         """A kernel estimate on a grid, with that grid's start and step.
 

@@ -1,10 +1,8 @@
 """Cheap scores that say where in z a residual still has structure."""
 
-from functools import cached_property
-
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, cached
 from pycit._kernels.search import bin_sums
 from pycit._learners.surface.inputs import Inputs
 
@@ -67,7 +65,7 @@ class Screen:
         moments = self._waves(np.arange(len(self._bins))) @ scaled
         return scaled @ np.linalg.svd(moments, full_matrices=False)[2][:count].T
 
-    @cached_property
+    @cached
     def _all_waves(self) -> Array:
         return self._waves(np.arange(len(self._bins)))
 
