@@ -68,16 +68,11 @@ def test_a_new_test_and_its_keyword_need_no_edit(as_json, monkeypatch):
 
 def test_analyses_give_the_librarys_results(as_json):
     strata = pycit.by_group("y ~ x | age", data=DATA, by=["site"], adjust="bonferroni", rng=3)
-    assert (
-        as_json("test", "d.csv", "y ~ x | age", "--by", "site", "--adjust", "bonferroni") == strata.to_dict()
-    )
+    assert as_json("test", "d.csv", "y ~ x | age", "--by", "site", "--adjust", "bonferroni") == strata.to_dict()
     tests = pycit.compare(FORMULA, data=DATA, methods=["gcm", "stfr"], rng=3)
     assert as_json("compare", "d.csv", FORMULA, "--methods", "gcm,stfr") == tests.to_dict()
     features = pycit.screen(DATA, "y", ["x", "site", {"both": ["age", "c"]}], given=["pair"], rng=3)
-    assert (
-        as_json(*["screen", "d.csv", "y", "--given", "pair", "--group", "both", "age", "c"])
-        == features.to_dict()
-    )
+    assert as_json(*["screen", "d.csv", "y", "--given", "pair", "--group", "both", "age", "c"]) == features.to_dict()
     size = pycit.simulate_size(FORMULA, data=DATA, n_sim=20, rng=3, n_jobs=1)
     assert as_json("size", "d.csv", FORMULA, "--n-sim", "20", "--n-jobs", "1") == size.to_dict()
 
@@ -182,8 +177,9 @@ def test_an_unclear_decimal_mark_names_the_flag(capsys, as_json):
 def test_a_warning_is_one_line_and_names_the_flag(capsys):
     DATA.loc[DATA.index.repeat(3)].assign(y=np.sin(np.arange(360) ** 2)).to_csv("e.csv", index=False)
     assert main(["test", "e.csv", FORMULA]) == 0
-    err = capsys.readouterr().err
-    assert err.startswith("pycit: warning: ") and err.count("\n") == 1 and "--cluster" in err
+    lines = capsys.readouterr().err.splitlines()
+    assert all(line.startswith("pycit: warning: ") for line in lines)
+    assert "360 rows repeat about 120" in lines[0] and "with --cluster," in lines[0]
 
 
 @pytest.mark.parametrize("command", ["", "test", "compare", "screen", "size", "demo"])

@@ -163,9 +163,7 @@ def test_excel(tmp_path):
     path = str(tmp_path / "t.xlsx")
     with pd.ExcelWriter(path) as book:
         pd.DataFrame([["Read me"]]).to_excel(book, sheet_name="Notes", header=False, index=False)
-        TABLE.reindex([0, 1, 9, 2, 3, 4]).to_excel(
-            book, sheet_name="Data", startrow=3, startcol=1, index=False
-        )
+        TABLE.reindex([0, 1, 9, 2, 3, 4]).to_excel(book, sheet_name="Data", startrow=3, startcol=1, index=False)
         book.sheets["Data"]["A1"] = "Survey"
     assert_same(read_table(path))
     with pd.ExcelWriter(path, mode="a") as book:

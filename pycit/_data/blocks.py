@@ -88,9 +88,7 @@ def as_array(values: Any, name: str) -> Array:
     if type(values) is np.ndarray:
         return values
     if is_a(values, "numpy.ma", "MaskedArray"):
-        return np.asarray(
-            values.astype(float if values.dtype.kind in NUMERIC_KINDS else object).filled(np.nan)
-        )
+        return np.asarray(values.astype(float if values.dtype.kind in NUMERIC_KINDS else object).filled(np.nan))
     try:
         array = np.asarray(values)
     except ValueError:
@@ -146,9 +144,7 @@ def _coded(codes: Array, labels: Sequence[Any], name: str, declared: bool) -> Bl
     """Recode by the sorted labels in use, so that no container's own order shows."""
     used = np.zeros(len(labels) + 1, dtype=bool)
     used[codes] = True
-    found = {
-        j: plain_label(labels[j]) for j in np.flatnonzero(used[:-1]).tolist() if not _is_blank(labels[j])
-    }
+    found = {j: plain_label(labels[j]) for j in np.flatnonzero(used[:-1]).tolist() if not _is_blank(labels[j])}
     try:
         order = sorted(found, key=found.__getitem__)
     except TypeError:  # numbers among text

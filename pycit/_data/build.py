@@ -40,9 +40,7 @@ def as_sample(
     roles, labels = question.blocks, [] if question.cluster is None else [question.cluster]
     kept, gappy = complete_rows([*roles[0], *roles[1], *roles[2], *labels])
     n = int(np.count_nonzero(kept))
-    losses = (
-        [f"{len(kept) - n:,} of {len(kept):,} rows have a missing value in {quoted(gappy)}"] if gappy else []
-    )
+    losses = [f"{len(kept) - n:,} of {len(kept):,} rows have a missing value in {quoted(gappy)}"] if gappy else []
     if n < MIN_ROWS:
         shortage = f"A test needs at least {MIN_ROWS} complete rows, but there are {n}"
         raise ValueError(f"{': '.join([shortage, *losses])}.")
@@ -90,9 +88,7 @@ def _cluster_codes(labels: Block) -> Array:
     return codes
 
 
-def _assemble(
-    question: Question, roles: list[list[Block]], cluster: Array | None, kept: Array, n: int
-) -> Sample:
+def _assemble(question: Question, roles: list[list[Block]], cluster: Array | None, kept: Array, n: int) -> Sample:
     for block in (*roles[0], *roles[1], *roles[2]):
         check_category(block)
         warn_of_spellings(block)
@@ -140,9 +136,7 @@ def _describe(roles: list[list[Block]], values: list[Array], named: list[bool]) 
                     "column, up to units or labels; keep only one."
                 )
             elif ROLES[r] != "z":
-                raise ValueError(
-                    f"{names[start + j]!r} is constant in the rows used, so it cannot be {ROLES[r]}."
-                )
+                raise ValueError(f"{names[start + j]!r} is constant in the rows used, so it cannot be {ROLES[r]}.")
         described[r] = Columns(
             values[r], tuple(names[own]), tuple(levels[own]), tuple(informative), named[r], tuple(copies)
         )

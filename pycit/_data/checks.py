@@ -62,9 +62,7 @@ def check_category(block: Block) -> None:
         if count > _FEW_LEVELS and len(numbers) > len(text) / 2:
             odd = next((label for label in block.labels if not _NUMBER.fullmatch(str(label))), None)
             example = f"such as {numbers[0]!r}" if odd is None else f"and {odd!r}, which is no number"
-            raise ValueError(
-                f"{name!r} holds numbers stored as text, {example}. Convert it to numbers. {insist}"
-            )
+            raise ValueError(f"{name!r} holds numbers stored as text, {example}. Convert it to numbers. {insist}")
     if count == rows or (count > rows / 2 and not block.declared):
         raise ValueError(
             f"{name!r} has {count:,} labels in {rows:,} rows, so it looks like an id. Leave it out, "

@@ -80,9 +80,7 @@ class Reader:
         named = not all(isinstance(key, int) for key in keys)
         names = tuple(map(str, keys)) if named else _default_names(role, len(keys))
         if keys and is_a(table, "pandas", "DataFrame") and table.size < _SMALL_FRAME:
-            plain = all(
-                isinstance(kind, np.dtype) and kind.kind in NUMERIC_KINDS for kind in set(table.dtypes)
-            )
+            plain = all(isinstance(kind, np.dtype) and kind.kind in NUMERIC_KINDS for kind in set(table.dtypes))
             if plain:
                 self._alignment.add(role, len(table), table)
                 return [Block(table.to_numpy(float), names)], named

@@ -32,19 +32,14 @@ def column_names(data: Any, keyword: str = "data") -> list[Any]:
     if not is_table(data):
         hint = "; call its collect() first" if is_a(data, "polars", "LazyFrame") else ""
         raise TypeError(
-            f"{keyword} must be a pandas or polars DataFrame or a dict of columns, "
-            f"not {type(data).__name__}{hint}."
+            f"{keyword} must be a pandas or polars DataFrame or a dict of columns, not {type(data).__name__}{hint}."
         )
     if isinstance(data, np.ndarray):
         return list(data.dtype.names or ())
     if is_a(data, "pandas", "DataFrame"):
         return data.columns.tolist()
     return list(
-        data
-        if isinstance(data, Mapping)
-        else data.schema.names
-        if is_a(data, "pyarrow", "Table")
-        else data.columns
+        data if isinstance(data, Mapping) else data.schema.names if is_a(data, "pyarrow", "Table") else data.columns
     )
 
 

@@ -48,9 +48,7 @@ class _Parser(argparse.ArgumentParser):
         if unknown and unknown[0].startswith("--"):
             flags = [flag for action in self._actions for flag in action.option_strings]
             nearest = get_close_matches(unknown[0].split("=")[0], flags, n=1)
-            self.error(
-                f"There is no flag {unknown[0]}" + (f"; the nearest is {nearest[0]}" if nearest else "")
-            )
+            self.error(f"There is no flag {unknown[0]}" + (f"; the nearest is {nearest[0]}" if nearest else ""))
         if unknown:
             self.error(f"Unexpected argument {unknown[0]!r}; a formula or a name with spaces needs quotes")
         return parsed, unknown
@@ -71,9 +69,7 @@ def build_parser() -> argparse.ArgumentParser:
         if name != "demo":
             _add_file(sub)
         if name not in ("demo", "screen"):
-            sub.add_argument(
-                "formula", metavar="FORMULA", help='"y ~ x | z"; a dot stands for all other columns.'
-            )
+            sub.add_argument("formula", metavar="FORMULA", help='"y ~ x | z"; a dot stands for all other columns.')
         sub.usage = f"%(prog)s {_OPERANDS.get(name, 'FILE FORMULA')} [options]"
         output = sub.add_argument_group("output")
         output.add_argument("--format", choices=FORMATS, help="By default that of --output, or text.")
@@ -106,9 +102,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_keywords(command("size", "Simulate a test's false-positive rate on this data."), [simulate_size], [])
 
     sub = command("demo", "Run a test on the diabetes data that scikit-learn ships.")
-    sub.add_argument(
-        "formula", metavar="FORMULA", nargs="?", default=_DEMO_FORMULA, help="Default: %(default)s"
-    )
+    sub.add_argument("formula", metavar="FORMULA", nargs="?", default=_DEMO_FORMULA, help="Default: %(default)s")
     _add_keywords(sub, [by_group], ["by", "adjust", "alpha", "unlabeled"])
     sub.set_defaults(rng=0, preface=_DEMO_PREFACE)
     return parser
@@ -131,14 +125,10 @@ def _add_names(parser: Any, flag: str, purpose: str, metavar: str = "COLUMN") ->
 
 
 def _add_file(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file", metavar="FILE", help="CSV, TSV, Parquet, Excel, Stata or .rds; - is standard input."
-    )
+    parser.add_argument("file", metavar="FILE", help="CSV, TSV, Parquet, Excel, Stata or .rds; - is standard input.")
     reading = parser.add_argument_group("reading the file")
     reading.add_argument("--sep", type=_separator, help="One character, or 'tab'. By default it is detected.")
-    reading.add_argument(
-        "--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','. By default detected."
-    )
+    reading.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','. By default detected.")
     reading.add_argument("--encoding", type=_encoding, default="utf-8", help="Default: %(default)s.")
     reading.add_argument("--sheet", help="The sheet's name, if a workbook has several tables.")
 

@@ -97,6 +97,5 @@ def _as_numbers(cells: list[Any], decimal: str | None) -> list[float] | None:
     value = {cell: float(text.translate(_DIGITS[marks[0]])) for cell, text in bare.items()}
     value |= {cell: number / 100 for cell, number in value.items() if "%" in cell}
     return [
-        value.get(cell, _TRUTH.get(cell.lower(), np.nan)) if isinstance(cell, str) else float(cell)
-        for cell in cells
+        value.get(cell, _TRUTH.get(cell.lower(), np.nan)) if isinstance(cell, str) else float(cell) for cell in cells
     ]

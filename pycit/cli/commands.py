@@ -77,9 +77,7 @@ def _read(file: str, arguments: Namespace) -> DataFrame:
     from pycit.cli.files import read_table
 
     sheet = arguments.sheet if file == arguments.file else None
-    table = read_table(
-        file, sep=arguments.sep, decimal=arguments.decimal, encoding=arguments.encoding, sheet=sheet
-    )
+    table = read_table(file, sep=arguments.sep, decimal=arguments.decimal, encoding=arguments.encoding, sheet=sheet)
     return _spelled_as(_names_typed(vars(arguments)), table)
 
 

@@ -43,9 +43,7 @@ def read_delimited(text: TextIO, sep: str | None, decimal: str | None) -> pd.Dat
             )
     except pd.errors.ParserError as error:
         cause = str(error).split("C error: ")[-1].strip()
-        raise ValueError(
-            f"{cause}. Look there for a stray quote, or an unquoted {sep!r} in a cell."
-        ) from None
+        raise ValueError(f"{cause}. Look there for a stray quote, or an unquoted {sep!r} in a cell.") from None
     if names[-1] and body.iloc[:, -1].hasnans and _count(text, at + 1, sep) != body.size - len(body):
         _warn_of_short_lines(text, at + 1, sep, len(names))
     return finish_table(body, names, decimal)
@@ -53,9 +51,7 @@ def read_delimited(text: TextIO, sep: str | None, decimal: str | None) -> pd.Dat
 
 def _split(lines: list[str], sep: str) -> list[list[str]]:
     try:
-        return [
-            [cell.strip() for cell in row] for row in csv.reader(lines, delimiter=sep, skipinitialspace=True)
-        ]
+        return [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=sep, skipinitialspace=True)]
     except csv.Error as error:
         raise ValueError(f"The file is not a table: {error}. Look for a stray quote.") from None
 
@@ -102,7 +98,5 @@ def _warn_of_short_lines(text: TextIO, skipped: int, sep: str, width: int) -> No
         if line.count(sep) < width - 1 and line.count('"') % 2 == 0:
             cells = _split([line], sep)[0]
             if sum(map(bool, cells)) > 1 and any(map(is_number, cells)):
-                warn(
-                    f"Line {number} has {len(cells)} of {width} fields; the last ones were taken as missing."
-                )
+                warn(f"Line {number} has {len(cells)} of {width} fields; the last ones were taken as missing.")
                 return

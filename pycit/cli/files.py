@@ -32,9 +32,7 @@ def read_table(
     """Read a file by its extension. Anything else, and ``-`` for standard input, is delimited text."""
     suffix = Path(file).suffix.lower()
     if suffix in _UNREAD:
-        raise ValueError(
-            f"{suffix} files are not read; save the table as CSV, Parquet, Excel, Stata or .rds."
-        )
+        raise ValueError(f"{suffix} files are not read; save the table as CSV, Parquet, Excel, Stata or .rds.")
     if sheet is not None and suffix not in _WORKBOOKS:
         raise ValueError(f"--sheet is for Excel workbooks, and {file} is not one.")
     with _open(file) as stream:
@@ -87,9 +85,7 @@ def _reading(file: str, kind: str, package: str) -> Iterator[None]:
         with warnings.catch_warnings(action="ignore"):  # remarks on R classes and cell styles
             yield
     except ImportError:
-        raise ImportError(
-            f"Reading {kind} files needs {package}: install pycit with its 'files' extra."
-        ) from None
+        raise ImportError(f"Reading {kind} files needs {package}: install pycit with its 'files' extra.") from None
     except Exception as error:  # each reader has errors of its own for a damaged file
         raise ValueError(f"{file} cannot be read as {kind} data: {error}") from error
 

@@ -22,9 +22,7 @@ def find_header(rows: list[list[str]]) -> int:
         raise ValueError("The file has no rows of data.")
     width = counts[len(counts) * 9 // 10]
     if width < 2:
-        raise ValueError(
-            "The file has only one column. If it should have more, name the separator with --sep."
-        )
+        raise ValueError("The file has only one column. If it should have more, name the separator with --sep.")
     first = next(j for j, count in enumerate(filled) if count >= width)
     wordy = [j for j in range(first + 1) if filled[j] > 1 and not any(map(is_number, rows[j]))]
     # A header that leaves a column unnamed is narrower than its data.

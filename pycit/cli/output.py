@@ -41,9 +41,7 @@ class Destination:
 
     def write(self, report: Report, preface: str) -> None:
         """Write the report, with `preface` above it if the format is text."""
-        text = (
-            report.to_json() if self._format == "json" else getattr(report.summary(), f"as_{self._format}")()
-        )
+        text = report.to_json() if self._format == "json" else getattr(report.summary(), f"as_{self._format}")()
         if self._format == "html":  # a fragment declares no encoding
             text = text.encode("ascii", "xmlcharrefreplace").decode()
         text = (preface if self._format == "text" else "") + text.rstrip("\n") + "\n"
