@@ -50,9 +50,7 @@ class Loss:
         ends = self.each(y, prediction), self.each(y, prediction[::-1])
         excess = self.each(y, (prediction + prediction[::-1]) / 2) - (ends[0] + ends[1]) / 2
         if excess.max() > 1e-6 * np.abs(ends).max():
-            raise ValueError(
-                "loss must be convex in the prediction for this test; crt and cpt take any loss."
-            )
+            raise ValueError("loss must be convex in the prediction for this test; crt and cpt take any loss.")
 
     @staticmethod
     def _custom(function: Callable[[Array, Array], Any], y: Array, prediction: Array) -> Array:

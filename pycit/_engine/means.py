@@ -32,9 +32,7 @@ def error_terms(scores: Array, rows: RowValues) -> tuple[Array, float]:
         return terms, inf
     codes = np.unique(rows["cluster"], return_inverse=True)[1]
     if codes.max() + 1 < MIN_CLUSTERS:
-        raise ValueError(
-            f"cluster has {codes.max() + 1} groups in the test rows; at least {MIN_CLUSTERS} are needed."
-        )
+        raise ValueError(f"cluster has {codes.max() + 1} groups in the test rows; at least {MIN_CLUSTERS} are needed.")
     return np.column_stack([np.bincount(codes, column) for column in terms.T]), float(codes.max())
 
 
@@ -84,10 +82,7 @@ def largest_mean(scores: Array, rows: RowValues, alternative: str, n_resamples: 
         return signed.max(axis=0) if len(signed) else np.zeros(signed.shape[1:])
 
     step = max(1, 2**20 // max(len(root), 1))
-    blocks = [
-        normals(seed + start, len(root), min(step, n_resamples - start))
-        for start in range(0, n_resamples, step)
-    ]
+    blocks = [normals(seed + start, len(root), min(step, n_resamples - start)) for start in range(0, n_resamples, step)]
     null = np.concatenate([extreme(root @ block) for block in blocks])
     if df < inf:
         null /= np.sqrt(np.random.default_rng(seed).chisquare(df, n_resamples) / df)
@@ -104,9 +99,7 @@ def quadratic_mean(scores: Array, rows: RowValues) -> Verdict:
     kept = values > 1e-9
     statistic, rank = float(((means @ vectors)[kept] ** 2 / values[kept]).sum()), int(kept.sum())
     if rank >= min(df, len(scores) - 1):
-        raise ValueError(
-            f"statistic='quadratic' needs more rows, or clusters, than its {rank} products; use 'max'."
-        )
+        raise ValueError(f"statistic='quadratic' needs more rows, or clusters, than its {rank} products; use 'max'.")
     if df == inf:
         pvalue, reference = chdtrc(max(rank, 1), statistic), f"chi-square ({rank} df)"
     else:

@@ -70,9 +70,7 @@ class Plan:
         in_sample: bool = False,
     ) -> "Plan":
         given = {"test_size": test_size is not None, "n_folds": n_folds is not None}
-        asked = [
-            name for name, used in (given | {"in_sample": check_flag(in_sample, "in_sample")}).items() if used
-        ]
+        asked = [name for name, used in (given | {"in_sample": check_flag(in_sample, "in_sample")}).items() if used]
         if len(asked) > 1:
             raise ValueError(f"{asked[0]} and {asked[1]} exclude each other; give one of them.")
         n_repeats = check_count(n_repeats, "n_repeats", 1, MAX_REPEATS)
@@ -82,9 +80,7 @@ class Plan:
             raise ValueError(f"n_repeats needs random splits, but {asked[0]} fixes the split.")
         if n_repeats > 1 and not asked and default is LEAVE_OUT:
             scheme, asked = CROSS_FIT, ["n_repeats"]  # leaving each row out has nothing random to repeat
-        return cls(
-            scheme if asked else default, not asked, in_sample, n_repeats, as_seed(rng), check_n_jobs(n_jobs)
-        )
+        return cls(scheme if asked else default, not asked, in_sample, n_repeats, as_seed(rng), check_n_jobs(n_jobs))
 
     def parts(self, sample: Sample, seed: int) -> list[tuple[Rows, Rows]]:
         """The (training, test) rows of each split of one repeat."""
@@ -131,9 +127,7 @@ def _checked_share(test_size: Any) -> Any:
     if mask.ndim == 1 and mask.dtype == bool:
         return mask
     shown = repr(test_size) if mask.ndim == 0 else f"an array of {mask.dtype}"
-    raise ValueError(
-        f"test_size must be a share between 0 and 1, or a boolean array of test rows; got {shown}."
-    )
+    raise ValueError(f"test_size must be a share between 0 and 1, or a boolean array of test rows; got {shown}.")
 
 
 def _kept_mask(mask: Array, sample: Sample, strata: list[Array]) -> Array:

@@ -13,9 +13,7 @@ from pycit.conditional._resampling import Observed
 
 
 def section_of(fit: Fit, x: Columns, z: Columns) -> Section:
-    return (
-        LinearSection(fit, x, z) if isinstance(fit, LinearFit) else GeneralSection(fit, x.take(slice(0)), z)
-    )
+    return LinearSection(fit, x, z) if isinstance(fit, LinearFit) else GeneralSection(fit, x.take(slice(0)), z)
 
 
 class Predictor:
@@ -37,9 +35,7 @@ class Predictor:
             self._coefficients = Shrinker(self._features, residual, train.x.values[None]).fit(
                 Observed(train.x.values).tiles()
             )
-            features = self._part.at(
-                test.z, split.conditional("test", resampled), split.stream("test features")
-            )
+            features = self._part.at(test.z, split.conditional("test", resampled), split.stream("test features"))
             self.section = AutoSection(np.asarray(self.backbone["test"]), features, self._coefficients)
             description = self.section.description
         else:
@@ -55,9 +51,7 @@ class Predictor:
         train = self._split.train
         if not isinstance(self.section, AutoSection):
             return self._fit.predict(train.x.beside(train.z))
-        return predict_at(
-            AutoSection(np.zeros((len(train), 1)), self._features, self._coefficients), train.x.values
-        )
+        return predict_at(AutoSection(np.zeros((len(train), 1)), self._features, self._coefficients), train.x.values)
 
     def regress_on_z(self, learner: Learner) -> Fit:
         """The regression of g, less its backbone, on z: over the training and the unlabeled rows."""
@@ -66,9 +60,7 @@ class Predictor:
         extra_x, extra_z = split.sample.unlabeled_x, split.sample.unlabeled_z
         if extra_x is not None and extra_z is not None:
             if isinstance(self.section, AutoSection):
-                features = self._part.at(
-                    extra_z, split.law(self._resampled).at(extra_z), split.stream("unlabeled")
-                )
+                features = self._part.at(extra_z, split.law(self._resampled).at(extra_z), split.stream("unlabeled"))
                 extra = predict_at(
                     AutoSection(np.zeros((len(extra_z), 1)), features, self._coefficients), extra_x.values
                 )

@@ -48,9 +48,7 @@ def resample(
     block = block or int(np.clip(_BLOCK_CELLS // n_rows // 16 * 16, 32, _BLOCK_DRAWS))
     sizes = list(enumerate(min(block, n_resamples - start) for start in range(0, n_resamples, block)))
     if not quick:
-        return np.concatenate(
-            fan_out(_one_block, sizes, n_jobs=n_jobs, shared=(statistics,), label="resampling")
-        )
+        return np.concatenate(fan_out(_one_block, sizes, n_jobs=n_jobs, shared=(statistics,), label="resampling"))
     n_jobs = n_jobs if n_rows * n_resamples >= _CELLS_WORTH_THREADS else 1
     return np.concatenate(in_threads(partial(_one_block, statistics=statistics), sizes, n_jobs))
 

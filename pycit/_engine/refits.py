@@ -89,9 +89,9 @@ class LinearRefits:
 
     def predict(self, rows: Rows, draws: Draws, slopes: Array, z_weights: Array) -> Array:
         from_z = np.tensordot(z_weights, self._on_test[rows], (1, 1))
-        return (np.einsum("bkq,bkn->bqn", slopes, self._centred(draws)) - from_z).transpose(
-            2, 0, 1
-        ) + self._baseline[rows, None]
+        return (np.einsum("bkq,bkn->bqn", slopes, self._centred(draws)) - from_z).transpose(2, 0, 1) + self._baseline[
+            rows, None
+        ]
 
     def _centred(self, draws: Draws) -> Array:
         """Draws x dense columns x rows."""

@@ -99,10 +99,7 @@ class _Covariance:
     def __call__(self, tiles: Tiles) -> Array:
         sums = sum(
             np.array(
-                [
-                    self.ry[rows].T @ (x - self.mean[rows][:, [k]])
-                    for k, x in enumerate(dense_draws(self.layout, draws))
-                ]
+                [self.ry[rows].T @ (x - self.mean[rows][:, [k]]) for k, x in enumerate(dense_draws(self.layout, draws))]
             )
             for rows, draws in tiles
         )

@@ -129,9 +129,7 @@ def _settings(reports: list[Report]) -> dict[str, str]:
     """What the models came to in most of the splits."""
     if len(reports) < 2:
         return reports[0].settings if reports else {}
-    return {
-        key: Counter(r.settings[key] for r in reports).most_common(1)[0][0] for key in reports[0].settings
-    }
+    return {key: Counter(r.settings[key] for r in reports).most_common(1)[0][0] for key in reports[0].settings}
 
 
 def _diagnostics(reports: list[Report]) -> dict[str, float]:

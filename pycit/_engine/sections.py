@@ -56,9 +56,7 @@ class GeneralSection:
         batches = []
         for some in row_tiles(n, step):
             x = self.layout.with_values(np.column_stack([column[some].ravel() for column in draws]))
-            batches.append(
-                self.fit.predict(x.beside(z.with_values(np.repeat(z.values[some], n_draws, axis=0))))
-            )
+            batches.append(self.fit.predict(x.beside(z.with_values(np.repeat(z.values[some], n_draws, axis=0)))))
         return np.concatenate(batches).reshape(n, n_draws, -1)
 
 
@@ -72,9 +70,7 @@ class LinearSection:
 
     def predict(self, rows: Rows, draws: Draws) -> Array:
         linear = self._offset[rows, None]
-        for column, centre, slopes in zip(
-            dense_draws(self._layout, draws), self._centre, self._slopes, strict=True
-        ):
+        for column, centre, slopes in zip(dense_draws(self._layout, draws), self._centre, self._slopes, strict=True):
             linear = linear + (column - centre)[:, :, None] * slopes
         return self._fit.respond(linear)
 

@@ -45,9 +45,7 @@ class KernelForm:
         """Score columns x features x (1 + draws), the first draw with no sign flipped."""
         sums = np.zeros((self._scores.shape[1], len(self._centres), 1 + n_draws))
         for tile, rows in tiles:
-            root = (
-                gaussian_kernel(self._points(self._z.take(rows)), self._centres, self._sigma) @ self._whiten
-            )
+            root = gaussian_kernel(self._points(self._z.take(rows)), self._centres, self._sigma) @ self._whiten
             signs = np.sign(normals(child_seed(seed, tile), len(root), n_draws))
             for total, scores in zip(sums, self._scores[rows].T, strict=True):
                 total[:, 0] += scores @ root

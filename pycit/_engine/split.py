@@ -158,9 +158,7 @@ class Split:
             if role == "x" and sample.unlabeled_x is not None and sample.unlabeled_z is not None:
                 z, target = z.above(sample.unlabeled_z), target.above(sample.unlabeled_x)
                 if cluster is not None:
-                    cluster = np.concatenate(
-                        [cluster, cluster.max() + 1 + np.arange(len(sample.unlabeled_z))]
-                    )
+                    cluster = np.concatenate([cluster, cluster.max() + 1 + np.arange(len(sample.unlabeled_z))])
             seed = child_seed(self.plan.seed if shared else self.seed, ord(role))
             return fit(z, target, Folding(seed, cluster, self.plan.n_jobs))
 

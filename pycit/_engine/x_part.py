@@ -15,8 +15,8 @@ from pycit._data import Columns
 from pycit._engine.plan import Rows
 from pycit._engine.sections import dense_draws, is_numeric
 from pycit._learners.folds import class_codes
+from pycit._learners.surface.evidence import inverse_root
 from pycit._learners.surface.inputs import Scaler, draw_in_tails
-from pycit._learners.surface.ridge import inverse_root
 from pycit._learners.surface.screen import surprise
 from pycit.conditional._joint import Conditional, Draws
 from pycit.conditional._resampling import Tiles, row_tiles
@@ -98,9 +98,7 @@ class XPart:
                 points, weights = here.nodes(seed + tile)
                 tables = (curve.table.take(curve.bins(points, here.mean), axis=0) for curve in self.curves)
                 centres.append(np.hstack([(weights[:, None] @ table)[:, 0] for table in tables]))
-        return Features(
-            self, law.mean, np.concatenate(modifiers), np.concatenate(centres) if centres else None
-        )
+        return Features(self, law.mean, np.concatenate(modifiers), np.concatenate(centres) if centres else None)
 
 
 def _most_relevant(warped: Array, residual: Array, count: int) -> Array:
@@ -171,9 +169,7 @@ class Shrinker:
         part, n = features.part, len(residual)
         self._features, self._residual = features, residual
         rows, identity = slice(None, None, max(1, n // _ROWS_FOR_LAYOUT)), np.eye(part.size)[:, :, None]
-        values = np.concatenate(
-            [features.combine(rows, list(x[rows].T[:, :, None]), identity) for x in typical]
-        )
+        values = np.concatenate([features.combine(rows, list(x[rows].T[:, :, None]), identity) for x in typical])
         values = values[:, :, 0] * np.sqrt(n / len(values))
         penalty = np.full(part.size, 2.0 + 0.003 * n)
         penalty[: part.width] = 0.1
@@ -182,9 +178,7 @@ class Shrinker:
         squares = np.tile(residual[rows] ** 2, (len(typical), 1))
         variances = np.maximum((self._root @ values.T) ** 2 @ squares, squares.mean(axis=0))
         self._noise = np.sqrt(variances)[:, None] + 1e-300
-        self._groups = [curve.place for curve in part.curves] + [
-            p for p in part.interactions if p.stop > p.start
-        ]
+        self._groups = [curve.place for curve in part.curves] + [p for p in part.interactions if p.stop > p.start]
 
     def fit(self, tiles: Tiles) -> Array:
         products = sum(self._features.products(rows, draws, self._residual) for rows, draws in tiles)
@@ -196,9 +190,7 @@ class Shrinker:
             stands_out = surprise(total, df) > 2 + log(len(self._groups) * scores.shape[2])
             kept[group] = np.maximum(kept[group], stands_out * (1 - df / total))
         # Slopes shrunk to nothing would make pooled folds reject too often, so they keep most of their size.
-        kept[:width] = np.maximum(
-            kept[:width], np.maximum(0.6, 1 - (width - 1) / squares[:width].sum(axis=0))
-        )
+        kept[:width] = np.maximum(kept[:width], np.maximum(0.6, 1 - (width - 1) / squares[:width].sum(axis=0)))
         return np.tensordot(self._root.T, kept * scores, 1)
 
 

@@ -45,9 +45,7 @@ def piece_by_class(versions: dict[type, Callable[..., Any]]) -> Callable[..., An
     def chosen(first: Any, *arguments: Any) -> Any:
         return versions[type(first)](first, *arguments)
 
-    overload(chosen, jit_options=_PIECE_OPTIONS, strict=False)(
-        lambda first, *_: versions[first.instance_class]
-    )
+    overload(chosen, jit_options=_PIECE_OPTIONS, strict=False)(lambda first, *_: versions[first.instance_class])
     return chosen
 
 

@@ -16,9 +16,7 @@ def gather(values: Array, origins: Array) -> Array:
 def line_losses(x: Array, centre: float, slope: Array, target: Array, absolute: bool) -> Array:
     """For each draw, the sum over rows of the squared or absolute ``target - slope * (x - centre)``."""
     sums = np.zeros(x.shape[1])
-    _line_losses(
-        plain(x, np.float64), centre, plain(slope, np.float64), plain(target, np.float64), absolute, sums
-    )
+    _line_losses(plain(x, np.float64), centre, plain(slope, np.float64), plain(target, np.float64), absolute, sums)
     return sums
 
 

@@ -65,9 +65,7 @@ class LocationScale(NamedTuple):
         cells[:, 0], cells[:, 1] = self.log_density[:-1] - self.log_density.max(), np.diff(self.log_density)
         reach = (np.abs(x).max() + np.abs(grid_start)) * stretch
         dtype = _precision(reach.max() * np.abs(cells[:, 1]).max())
-        law = Curve(
-            grid_start.astype(dtype), plain(np.broadcast_to(stretch, x.shape), dtype), cells.view("u8")
-        )
+        law = Curve(grid_start.astype(dtype), plain(np.broadcast_to(stretch, x.shape), dtype), cells.view("u8"))
         return law, x[None].astype(dtype)
 
 

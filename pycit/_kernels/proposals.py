@@ -87,9 +87,7 @@ def _exchange(state: Array, here: int, there: int, accepted: Any) -> None:
     store(state, there, where(accepted, mine, theirs))
 
 
-def _propose_natural(
-    law: Natural, state: Array, rows: Array, ints: Array, floats: Array, counter: Any
-) -> Any:
+def _propose_natural(law: Natural, state: Array, rows: Array, ints: Array, floats: Array, counter: Any) -> Any:
     n_terms, eta = len(law.terms), law.eta
     size = (n_terms + 1) * WIDTH
     for k in range(len(rows) // 2):

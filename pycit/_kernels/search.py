@@ -60,20 +60,23 @@ def best_cut(
     for i in range(n):
         total += residual[i] * inside[i]
         size += inside[i]
+    kept = np.empty(n + 1, np.int64)
     best, best_column, threshold, side = 0.0, 0, 0.0, 1.0
     for column in columns:
         below, count, last = 0.0, 0, 0.0
         for row in order[column]:
-            if not inside[row]:
-                continue
+            kept[count] = row  # without a branch, which would be mispredicted half the time
+            count += inside[row]
+        for count in range(size):
+            row = kept[count]
             value = values[column, row]
-            if count >= least and size - count >= least and value > last:
-                lower = below**2 * n / (count * (n - count))
-                upper = (total - below) ** 2 * n / ((size - count) * (n - size + count))
-                if max(lower, upper) > best * 1.00001:
-                    best, best_column, threshold = max(lower, upper), column, 0.499 * last + 0.501 * value
-                    side = -1.0 if lower > upper * 1.00001 else 1.0
+            lower, upper = below**2 * n, (total - below) ** 2 * n
+            lower_size, upper_size = count * (n - count), (size - count) * (n - size + count)
+            better = lower > 1.00001 * best * lower_size or upper > 1.00001 * best * upper_size
+            if better and least <= count <= size - least and value > last:
+                lower, upper = lower / lower_size, upper / upper_size
+                best, best_column, threshold = max(lower, upper), column, 0.499 * last + 0.501 * value
+                side = -1.0 if lower > upper * 1.00001 else 1.0
             below += residual[row]
-            count += 1
             last = value
     return best, best_column, threshold, side

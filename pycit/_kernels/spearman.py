@@ -27,9 +27,7 @@ def spearman(a: Array, b: Array, studentize: bool) -> float:
     return float(_standardise(products.sum(), np.square(products).sum() if studentize else _norms(a, b)))
 
 
-def spearman_null(
-    seed: int, a: Array, b: Array, n_draws: int, studentize: bool, guide: Array | None = None
-) -> Array:
+def spearman_null(seed: int, a: Array, b: Array, n_draws: int, studentize: bool, guide: Array | None = None) -> Array:
     """Give `spearman` under `n_draws` permutations. Take all the draws of one test from one call.
 
     Notes

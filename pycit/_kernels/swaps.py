@@ -89,9 +89,7 @@ def _walk(stream: Any, law: Any, carried: Array, pairs: Array, start: Array, wor
             settle(law, state, np.uint32(row), carried, start[row])
         for step in range(len(pairs)):
             for k in range(0, n_paired, _BATCH_ROWS):
-                counter = propose(
-                    law, state, pairs[step, k : min(k + _BATCH_ROWS, n_paired)], ints, floats, counter
-                )
+                counter = propose(law, state, pairs[step, k : min(k + _BATCH_ROWS, n_paired)], ints, floats, counter)
         for row in range(n_rows):
             if first + WIDTH <= n_chains:
                 store(out, row * n_chains + first, convert(load(state, row * row_size), np.int32))

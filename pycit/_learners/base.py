@@ -44,9 +44,7 @@ class LeftOut:
     leverage: Array | None = None  # of the same shape, where rows were left out one at a time
 
     def take(self, rows: Array | slice) -> "LeftOut":
-        return LeftOut(
-            self.prediction[rows], self.description, None if self.leverage is None else self.leverage[rows]
-        )
+        return LeftOut(self.prediction[rows], self.description, None if self.leverage is None else self.leverage[rows])
 
 
 class Learner(ABC):

@@ -36,14 +36,10 @@ class Estimator(Learner):
         self.name = " ".join(repr(estimator).split())
         self.frozen = type(estimator).__name__ == "FrozenEstimator"
         self._classifies = (
-            is_classifier(estimator)
-            if hasattr(estimator, "__sklearn_tags__")
-            else hasattr(estimator, "predict_proba")
+            is_classifier(estimator) if hasattr(estimator, "__sklearn_tags__") else hasattr(estimator, "predict_proba")
         )
         if self._classifies and not hasattr(estimator, "predict_proba"):
-            raise TypeError(
-                f"{keyword} is a classifier without predict_proba; wrap it in CalibratedClassifierCV."
-            )
+            raise TypeError(f"{keyword} is a classifier without predict_proba; wrap it in CalibratedClassifierCV.")
 
     def wants_classes(self) -> bool:
         return self._classifies
@@ -84,9 +80,7 @@ class Estimator(Learner):
         model = self._fitted(features(z), plain[codes] if usable else codes, seed)
         known = list(labels) if usable or self.frozen else list(range(len(labels)))
         if unknown := [label for label in np.asarray(model.classes_).tolist() if label not in known]:
-            raise ValueError(
-                f"{self._keyword} predicts the class {unknown[0]!r}, which {column.names[0]!r} lacks."
-            )
+            raise ValueError(f"{self._keyword} predicts the class {unknown[0]!r}, which {column.names[0]!r} lacks.")
         class_values = values[[known.index(label) for label in model.classes_]]
         return [EstimatorFit(model, features, self.name, self._keyword, class_values)]
 

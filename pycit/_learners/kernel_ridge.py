@@ -153,8 +153,7 @@ def check_exact_rows(n: int) -> None:
 def _check_size(size: int, model: str, unit: str) -> None:
     if size > MAX_SYSTEM:
         raise ValueError(
-            f"{model} takes at most {MAX_SYSTEM:,} {unit}, not {size:,}; "
-            "the learner 'kernel_ridge' has no such limit."
+            f"{model} takes at most {MAX_SYSTEM:,} {unit}, not {size:,}; the learner 'kernel_ridge' has no such limit."
         )
 
 
@@ -167,9 +166,7 @@ def _solve(system: Array, right: Array, penalty: float) -> Array:
     return linalg.cho_solve(factor, right, check_finite=False)
 
 
-def landmark_root(
-    landmarks: Array, decay: float, tolerance: float, max_rank: int
-) -> tuple[float, Array, Array]:
+def landmark_root(landmarks: Array, decay: float, tolerance: float, max_rank: int) -> tuple[float, Array, Array]:
     """sigma, centres and W such that gaussian_kernel(z, centres, sigma) @ W is a root of the kernel.
 
     The kernel falls to exp(-decay) at the median distance between the landmarks.

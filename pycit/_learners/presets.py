@@ -46,9 +46,7 @@ class Preset(Learner):
                 warnings.simplefilter("ignore", ConvergenceWarning)  # at the path's end, which is not chosen
                 target = scaled if self.name == "lasso" else np.round(scaled / _TREE_GRID) * _TREE_GRID
                 model = _model(self.name, False, seed).fit(inputs, target)
-            fits.append(
-                _Rescaled(EstimatorFit(model, features, self.name, "learner"), mean, scale, self.name)
-            )
+            fits.append(_Rescaled(EstimatorFit(model, features, self.name, "learner"), mean, scale, self.name))
         return side_by_side(fits)
 
 
@@ -84,6 +82,4 @@ def _standardised(centre: Array, scale: Array, z: Columns) -> Array:
 
 def _ranked(distinct: list[Array], z: Columns) -> Array:
     columns = z.select(z.informative).dense().T
-    return np.column_stack(
-        [np.searchsorted(known, new) for known, new in zip(distinct, columns, strict=True)]
-    )
+    return np.column_stack([np.searchsorted(known, new) for known, new in zip(distinct, columns, strict=True)])

@@ -104,9 +104,7 @@ def fit_additive(
         rest = targets - level - linear @ on_linear
         weights, overlap = _fit_curves(z, rest, linear, bases, penalties, as_mgcv)
         on_linear -= overlap
-        curves = {
-            j: Cubics(bases[j].knots, bases[j].weights @ w) for j, w in zip(bases, weights, strict=True)
-        }
+        curves = {j: Cubics(bases[j].knots, bases[j].weights @ w) for j, w in zip(bases, weights, strict=True)}
     line = (right[kept].T / singular[kept]) @ on_linear
     return AdditiveFit(scaling, level + line[0], line[1:], curves)
 
@@ -118,9 +116,7 @@ def _basis(knots: Array, size: int) -> tuple[Cubics, Array]:
     else:
         from scipy.sparse.linalg import LinearOperator, eigsh
 
-        kernel = LinearOperator(
-            (len(knots),) * 2, lambda v: Cubics(knots, v.reshape(-1, 1))(knots), dtype=float
-        )
+        kernel = LinearOperator((len(knots),) * 2, lambda v: Cubics(knots, v.reshape(-1, 1))(knots), dtype=float)
         values, vectors = eigsh(kernel, size, v0=np.random.default_rng(0).normal(size=len(knots)))
     leading = np.argsort(np.abs(values))[-size:]
     leading = leading[np.argsort(values[leading])]
@@ -184,9 +180,7 @@ def _term(squares: Array, means: Array, with_column: Array, penalty: Array) -> _
     rotation, triangle, _ = linalg.qr(root, pivoting=True)
     data, rough = np.sum(centred * (moments @ centred), axis=0), np.sum(root**2, axis=0)
     penalised = rough > 1e-13 * rough.max()
-    return _Term(
-        vectors / np.sqrt(values) @ rotation, np.diag(triangle) ** 2, data[penalised], rough[penalised]
-    )
+    return _Term(vectors / np.sqrt(values) @ rotation, np.diag(triangle) ** 2, data[penalised], rough[penalised])
 
 
 def _start(terms: list[_Term]) -> Array:

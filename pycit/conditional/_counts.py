@@ -17,9 +17,7 @@ _GRID_SIZE = 64
 def is_tied(x: Array) -> bool:
     some = x[:: max(1, len(x) // 5000)]
     counts = np.unique(some, return_counts=True)[1]
-    return bool(
-        len(counts) <= min(_MAX_VALUES, len(some) / 3) or counts.max() > max(_HEAVY_TIE * len(some), 4)
-    )
+    return bool(len(counts) <= min(_MAX_VALUES, len(some) / 3) or counts.max() > max(_HEAVY_TIE * len(some), 4))
 
 
 def _pooled_values(x: Array) -> tuple[Array, Array]:
@@ -110,9 +108,7 @@ class CountsFit:
             m1, m2, m3, m4 = (tilt(self._log_base, moments[:, :2], eta) @ moments).T
             a, b, c = m2 - m1**2 + 1e-4, m3 - m1 * m2, m4 - m2**2 + penalty
             first, second = wanted[:, 0] - m1, wanted[:, 1] - m2 - penalty * eta[:, 1]
-            step = (
-                np.column_stack([c * first - b * second, a * second - b * first]) / (a * c - b * b)[:, None]
-            )
+            step = np.column_stack([c * first - b * second, a * second - b * first]) / (a * c - b * b)[:, None]
             length = np.sqrt(np.abs(step[:, 0] * first + step[:, 1] * second))
             eta = eta + step / (1 + length)[:, None]
         return eta

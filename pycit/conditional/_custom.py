@@ -129,9 +129,7 @@ class _CustomConditional:
     def _checked(values: Any, method: str, n: int, width: int) -> Array:
         values = np.asarray(values, dtype=float)
         if values.size != n * width or not np.isfinite(values).all():
-            raise ValueError(
-                f"x_model.{method} must return {width} finite value(s) for each of the {n} rows."
-            )
+            raise ValueError(f"x_model.{method} must return {width} finite value(s) for each of the {n} rows.")
         return values.reshape(n, width)
 
 

@@ -75,9 +75,7 @@ class Known:
 
     def at(self, z: Columns | None) -> Array:
         z = self.z if z is None else z
-        values = np.asarray(
-            self.value(np.array(z.dense())) if callable(self.value) else self.value, dtype=float
-        )
+        values = np.asarray(self.value(np.array(z.dense())) if callable(self.value) else self.value, dtype=float)
         if values.ndim == 1 and self.width == 1:
             values = values[:, None]
         if values.ndim > 2 or values.shape not in ((), (self.width,), (1, self.width), (len(z), self.width)):
@@ -90,9 +88,7 @@ class Known:
 class RelativeSize:
     """How positive `sizes` move with z and with x's mean, relative to their average."""
 
-    def __init__(
-        self, learner: Learner | None, z: Columns, mean: Curve, sizes: Array, folding: Folding
-    ) -> None:
+    def __init__(self, learner: Learner | None, z: Columns, mean: Curve, sizes: Array, folding: Folding) -> None:
         self._mean, self._regression = mean, None
         self._with_mean = isinstance(learner, Auto) and bool(z.informative)
         self._n_rows = len(z)
@@ -123,9 +119,7 @@ class FittedScale:
 
     def __init__(self, learner: Learner | None, z: Columns, x: Array, mean: Curve, folding: Folding) -> None:
         residual = x - mean.at(None)[:, 0]
-        self._relative = RelativeSize(
-            learner and learner.for_prediction(), z, mean, np.abs(residual), folding
-        )
+        self._relative = RelativeSize(learner and learner.for_prediction(), z, mean, np.abs(residual), folding)
         relative = self._relative.at(None)
         # Weighted toward the rows of large scale, which carry a statistic's variance.
         self._level = np.sqrt(residual @ residual / (relative @ relative)) or 1e-300

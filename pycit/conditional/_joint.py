@@ -126,9 +126,7 @@ def fit_dependence(marginals: Sequence[Marginal], x: Array, dense: Array) -> Dep
         for marginal, values in zip(joint.marginals, columns, strict=True):
             points, weights = marginal.nodes()
             centred = values - (points * weights).sum(axis=1, keepdims=True)
-            residuals.append(
-                (centred / marginal.scale if isinstance(marginal, Continuous) else centred).ravel()
-            )
+            residuals.append((centred / marginal.scale if isinstance(marginal, Continuous) else centred).ravel())
         return _correlation(np.array(residuals))
 
     # Rounding a normal score to a few values weakens its correlations, so the scores' must be stronger.

@@ -9,9 +9,7 @@ from pycit._data import Sample
 def gaussian_knockoff(train: Sample, test: Sample, seed: int) -> Array:
     """x's columns of the equicorrelated knockoff of (x, z), from the training rows' mean and covariance."""
     if any(train.x.levels):
-        raise ValueError(
-            f"sampler='knockoff' needs numbers, but x {train.x.names} has a category; use 'conditional'."
-        )
+        raise ValueError(f"sampler='knockoff' needs numbers, but x {train.x.names} has a category; use 'conditional'.")
     fitted, observed = (s.x.beside(s.z.select(s.z.informative)).dense() for s in (train, test))
     if fitted.shape[1] + 2 > len(fitted):
         raise ValueError("sampler='knockoff' needs more training rows than columns; use 'conditional'.")
@@ -24,7 +22,5 @@ def gaussian_knockoff(train: Sample, test: Sample, seed: int) -> Array:
     precision = (vectors / values) @ vectors[:width].T
     spread, axes = np.linalg.eigh(2 * s * np.eye(width) - s * s * precision[:width])
     noise = np.random.default_rng(seed).standard_normal((len(test), width))
-    shift = (
-        noise @ (axes * np.sqrt(np.maximum(spread, 0)) @ axes.T) - s * ((observed - mean) / scale) @ precision
-    )
+    shift = noise @ (axes * np.sqrt(np.maximum(spread, 0)) @ axes.T) - s * ((observed - mean) / scale) @ precision
     return observed[:, :width] + shift * scale[:width]

@@ -56,9 +56,7 @@ class _JointFit:
 
     @cached
     def _dependence(self) -> Dependence | None:
-        return (
-            fit_dependence(self._left_out, self.x.values, self.x.dense()) if len(self.columns) > 1 else None
-        )
+        return fit_dependence(self._left_out, self.x.values, self.x.dense()) if len(self.columns) > 1 else None
 
     def at(self, z: Columns | None) -> Joint:
         return Joint(self._left_out if z is None else [c.at(z) for c in self.columns], self._dependence)
@@ -79,9 +77,7 @@ class Learned(Law):
 
     def _column(self, z: Columns, column: Columns, folding: Folding) -> MarginalFit:
         if as_classes(column) is not None:
-            return ClassesFit(
-                FittedClasses(self.learner, z, column, folding), _class_values(column), "x_model"
-            )
+            return ClassesFit(FittedClasses(self.learner, z, column, folding), _class_values(column), "x_model")
         mean, values = Regression(self.learner, z, column, folding), column.values[:, 0]
         if is_tied(values):
             return CountsFit(z, values, mean, folding)
@@ -163,9 +159,7 @@ class Gaussian(Law):
         return ContinuousFit(mean, FittedScale(learner, z, x.values[:, j], mean, folding))
 
 
-def _learn_classes(
-    argument: Any, keyword: str, width: int, z: Columns, x: Columns, folding: Folding
-) -> LawFit:
+def _learn_classes(argument: Any, keyword: str, width: int, z: Columns, x: Columns, folding: Folding) -> LawFit:
     table: Curve = (
         Known(argument, z, keyword, width)
         if _is_known(argument)
@@ -201,9 +195,7 @@ class Bernoulli(Law):
 
     def learn(self, z: Columns, x: Columns, folding: Folding) -> LawFit:
         if len(x.names) > 1 or len(_class_values(x)) != 2:
-            raise ValueError(
-                f"x_model is Bernoulli, but x ({', '.join(x.names)}) is not one two-valued column."
-            )
+            raise ValueError(f"x_model is Bernoulli, but x ({', '.join(x.names)}) is not one two-valued column.")
         return _learn_classes(self.prob, "Bernoulli's prob", 1, z, x, folding)
 
 

@@ -76,9 +76,7 @@ class Permute:
     only conditions on a little more, and its cost is linear in the rows.
     """
 
-    def __init__(
-        self, conditional: Conditional, x: Array, n_steps: int, seed: int, n_jobs: int | None
-    ) -> None:
+    def __init__(self, conditional: Conditional, x: Array, n_steps: int, seed: int, n_jobs: int | None) -> None:
         self._seed = seed
         key = _neighbour_key(conditional)
         groups: list[Rows] = [slice(None)]
@@ -146,8 +144,6 @@ def _walk(seed: int, log_density: LogDensity, pairs: Array, start: Array, n_chai
         proposed = log_density(origins[partner])
         change = proposed - current
         swap = np.zeros(origins.shape, bool)
-        swap[first] = swap[second] = (
-            rng.logistic(size=(len(first), n_chains)) < change[first] + change[second]
-        )
+        swap[first] = swap[second] = rng.logistic(size=(len(first), n_chains)) < change[first] + change[second]
         origins, current = np.where(swap, origins[partner], origins), np.where(swap, proposed, current)
     return origins

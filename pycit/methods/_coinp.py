@@ -89,22 +89,16 @@ def coinp(
     )
     sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(HOLD_OUT, test_size, n_folds, n_repeats, rng, n_jobs)
-    return run(
-        Test("coinp", "Conditional independence predictive test (COINP)", verdict), sample, plan, models
-    )
+    return run(Test("coinp", "Conditional independence predictive test (COINP)", verdict), sample, plan, models)
 
 
 def _verdict(split: Split, conditional: bool, refit: bool, n_resamples: int | None, n_steps: int) -> Verdict:
     draws = "conditional permutations" if conditional else "uniform permutations"
     resampler = partial(permute, n_steps=n_steps) if conditional else _shuffle
     if not refit:
-        return resampled_verdict(
-            split, resampler, draws, "loss", n_resamples or DEFAULT_RESAMPLES, conditional
-        )
+        return resampled_verdict(split, resampler, draws, "loss", n_resamples or DEFAULT_RESAMPLES, conditional)
     laws = (
-        split.law_of_every_row(conditional)
-        if conditional or isinstance(split.models.learner, Auto)
-        else [None, None]
+        split.law_of_every_row(conditional) if conditional or isinstance(split.models.learner, Auto) else [None, None]
     )
     resamplers = [resampler(split, law, part=part) for law, part in zip(laws, _PARTS, strict=True)]
     refits = _refits(split, laws, resamplers[0])

@@ -58,9 +58,7 @@ def cpi(
     >>> pycit.cpi(x, z**2 + x + noise, z, rng=0).pvalue < 0.01
     True
     """
-    verdict = partial(
-        _verdict, sampler=check_choice(sampler, ("conditional", "knockoff", "marginal"), "sampler")
-    )
+    verdict = partial(_verdict, sampler=check_choice(sampler, ("conditional", "knockoff", "marginal"), "sampler"))
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(HOLD_OUT, test_size, n_folds, n_repeats, rng, n_jobs)
     test = Test("cpi", "Conditional predictive impact (CPI)", verdict)

@@ -33,9 +33,7 @@ from pycit._learners.base import numbers
 from pycit.methods._keywords import documented
 from pycit.results import Result
 
-_OWN = {
-    "studentize": ("bool", "Allow for residuals whose law changes with z. False gives Spearman's plain test.")
-}
+_OWN = {"studentize": ("bool", "Allow for residuals whose law changes with z. False gives Spearman's plain test.")}
 _TITLE = "Regression with subsequent independence test (RESIT)"
 _MAX_DISCRETE_VALUES = 20
 
@@ -143,9 +141,7 @@ def _conclude(
     # The observed value comes first; each place keeps its most extreme pair of columns.
     extreme = None
     for a, b in product(x_ranks, y_ranks):
-        values = np.append(
-            spearman(a, b, studentize), spearman_null(seed, a, b, n_resamples, studentize, x_ranks[0])
-        )
+        values = np.append(spearman(a, b, studentize), spearman_null(seed, a, b, n_resamples, studentize, x_ranks[0]))
         extreme = values if extreme is None else np.where(order(values) > order(extreme), values, extreme)
     assert extreme is not None
     observed, null = extreme[0], extreme[1:]

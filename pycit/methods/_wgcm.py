@@ -70,8 +70,6 @@ def _verdict(split: Split) -> Verdict:
     learned = products(residuals(split, "train"))
     covariance = learner.fit(train.z, numbers(learned), split.folding("sign", train.cluster))
     rows, spread = residuals(split), learned.std(axis=0)
-    rows["score"] = (np.sign(covariance.predict(test.z)) * products(rows)) @ (
-        1 / np.where(spread > 0, spread, inf)
-    )
+    rows["score"] = (np.sign(covariance.predict(test.z)) * products(rows)) @ (1 / np.where(spread > 0, spread, inf))
     verdict = studentised_mean(rows if test.cluster is None else rows | {"cluster": test.cluster})
     return replace(verdict, residuals=(rows["rx"], rows["ry"]))

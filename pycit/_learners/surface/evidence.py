@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from pycit._base import Array
-from pycit._learners.surface.terms import Term
+from pycit._learners.surface.terms import Reduced, Term
 
 # Prior variances tried for a term, as signal to noise in its strongest direction.
 _SIGNAL_TO_NOISE = np.logspace(-0.5, 9, 29)
 _FLAT_PRIOR = 1e8
 _PLAUSIBLE_NATS = 2.0
+_NEGLIGIBLE = 0.03  # degrees of freedom
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,13 @@ class Trial:
     overlap: Array
     strengths: Array
     directions: Array
+
+    def reduced(self, variance: float) -> tuple[Term, float]:
+        """The term as it enters the final fit with this prior variance."""
+        kept = self.strengths * variance > _NEGLIGIBLE
+        if not 0 < kept.sum() < 0.8 * len(kept):
+            return self.term, variance
+        return Reduced(self.term, self.directions.T[kept]), variance
 
 
 class Evidence:
@@ -63,9 +72,7 @@ class Evidence:
         gains = -0.5 * (np.log(growth).sum(axis=1) + (self.n - 1) * np.log(np.maximum(1 - explained, 1e-9)))
         best = int(gains.argmax())
         largest = np.flatnonzero(gains >= gains[best] - _PLAUSIBLE_NATS)[-1]
-        return Trial(
-            term, features, gains[best], variances[best], variances[largest], overlap, strengths, directions
-        )
+        return Trial(term, features, gains[best], variances[best], variances[largest], overlap, strengths, directions)
 
     def accept(self, trial: Trial, variance: float) -> None:
         kept = trial.strengths * variance > 1e-3
@@ -81,3 +88,8 @@ class Evidence:
         """Add a term without shrinking it; returns the prior variance that does so."""
         self.accept(self.trial(term, features), _FLAT_PRIOR)
         return _FLAT_PRIOR
+
+
+def inverse_root(gram: Array, penalty: Array) -> Array:
+    """R with R'R = (gram + diag(penalty))^-1."""
+    return dtrtri(dpotrf(gram + np.diag(penalty), lower=True)[0], lower=True)[0]

@@ -10,7 +10,7 @@ from pycit._base import Array
 from pycit._learners.surface.evidence import Evidence
 from pycit._learners.surface.pursuit import find_box, find_ridge
 from pycit._learners.surface.screen import SHORTLIST, Screen, surprise
-from pycit._learners.surface.terms import Axes, Bumps, Products, Ridge, Term, link_basis, n_centres
+from pycit._learners.surface.terms import Axes, Bumps, Linear, Products, Ridge, Term, link_basis, n_centres
 
 _MAX_JOINT_AXES = 6
 _MAX_PRODUCT_COLUMNS = 200
@@ -105,9 +105,11 @@ class Proposer:
 
     def _curves(self, curves: Array) -> Iterator[Proposal]:
         cost = 0.7 * self._caution * log(self._width)
+        # Fine wiggles have more chances to turn up in noise.
+        curves = curves - np.minimum(np.arange(curves.shape[1]), 1.5)
         best = curves.max(axis=1) * (self._screen.n_values > 2)
         for column in np.argsort(-best)[: 3 * _PER_KIND]:
-            if best[column] > 0.5 * cost + 0.5:
+            if best[column] > 0.8 * cost + 0.5:
                 for level in {0, int(curves[column].argmax())}:
                     yield from self._bumps((int(column),), level, cost)
 
@@ -121,7 +123,7 @@ class Proposer:
             a, b = divmod(flat, len(columns))
             axes = (int(columns[a]), int(columns[b]))
             cost = self._cost(axes)
-            if best[a, b] > 0.7 * cost + 1:
+            if best[a, b] > 0.8 * cost + 1.5:
                 self._interacting.append(axes[0])
                 for level in range(int(pairs[:, a, b].argmax()) + 1):
                     yield from self._bumps(axes, level, cost)
@@ -135,17 +137,14 @@ class Proposer:
     def _cost(self, axes: tuple[int, ...]) -> float:
         fresh = sum(a not in self._curved for a in set(axes))
         return (
-            0.8
-            * self._caution
-            * log(comb(self._width, fresh) * max(len(self._curved), 1) ** (len(set(axes)) - fresh))
+            0.8 * self._caution * log(comb(self._width, fresh) * max(len(self._curved), 1) ** (len(set(axes)) - fresh))
         )
 
     def _quadratics(self, residual: Array, columns: Array, shortlist: Array) -> Iterator[Proposal]:
         """Single products, all of them pooled, and curves along the directions that they point to."""
         values, n, k = self._screen.inputs.linear[columns], self._model.n, len(columns)
         moments = (values * residual) @ values.T / np.sqrt(n)
-        squares = values * values
-        scores = np.triu(moments**2 / np.maximum(squares @ squares.T / n - np.eye(k), 0.1))
+        scores = moments**2 * self._screen.product_precisions(columns)
         cost = 0.9 * self._caution**0.5 * log(self._width * (self._width + 1) / 2)
         for flat in np.argsort(-scores, axis=None)[:_PER_KIND]:
             a, b = divmod(flat, k)
@@ -163,17 +162,17 @@ class Proposer:
 
     def _ridges(self, residual: Array, columns: Array, values: Array, moments: Array) -> Iterator[Proposal]:
         n, k = self._model.n, len(columns)
-        whiten = np.linalg.inv(np.linalg.cholesky(values @ values.T / n + 0.02 * np.eye(k)))
+        whiten = self._screen.whitener(columns)
         curvature, directions = np.linalg.eigh(whiten @ moments @ whiten.T)
         strongest = np.abs(curvature).argmax()
         starts = []
         if abs(curvature[strongest]) > 2 * np.sqrt(k) + 1:
             starts.append(directions[:, strongest] @ whiten)
-        slope = whiten.T @ (whiten @ (values @ self._target))
-        slope /= np.std(slope @ values) + 1e-12
-        bent = self._model.trial(Products(columns, columns), link_basis(slope @ values)[0])
-        if bent.gain > 1.5:
-            starts.append(slope)
+        if self._is_new(("slope", self._n_accepted > 0)):
+            slope = whiten.T @ (whiten @ (values @ self._target))
+            slope /= np.std(slope @ values) + 1e-12
+            if self._model.trial(Linear(columns), link_basis(slope @ values)[0]).gain > 2:
+                starts.append(slope)
         for start in starts:
             index = start @ values
             index /= np.sqrt(index @ index) + 1e-12

@@ -12,9 +12,7 @@ _MAX_CUTS = 3
 _MAX_TURNS = 12
 
 
-def find_box(
-    screen: Screen, model: Evidence, columns: Array, interacting: list[int]
-) -> tuple[Box, float] | None:
+def find_box(screen: Screen, model: Evidence, columns: Array, interacting: list[int]) -> tuple[Box, float] | None:
     """The box that best explains the residual, and the nats that searching for it could gain by chance.
 
     The search starts from the best single cut, and from the middle of each `interacting` column.
@@ -34,6 +32,8 @@ def find_box(
         return gain, cuts
 
     gain, cuts = extend((), model.residual)
+    if gain < 0.5 * per_cut and not interacting:
+        return None
     column, threshold, side = cuts[0]
     starts = [(column, threshold, side), (column, threshold, -side), *((j, 1e-3, 1.0) for j in interacting)]
     grown = max(extend((start,), model.residual) for start in starts)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
 
 from pycit._base import Array
 from pycit._data import Columns
+from pycit._learners.surface.evidence import inverse_root
 from pycit._learners.surface.inputs import Inputs, Scaler
 from pycit._learners.surface.search import Basis
 
@@ -74,9 +74,7 @@ class Surface:
         return ", ".join(self.kinds)
 
     def predict(self, z: Columns) -> Array:
-        return self._mean + np.concatenate(
-            [features.T @ self._coefficients for _, features in self._chunks(z)]
-        )
+        return self._mean + np.concatenate([features.T @ self._coefficients for _, features in self._chunks(z)])
 
     def _chunks(self, z: Columns) -> Iterator[tuple[slice, Array]]:
         for start in range(0, len(z), _CHUNK_ROWS):
@@ -86,8 +84,3 @@ class Surface:
                 rows,
                 np.concatenate([np.ones((1, len(inputs))), *(term(inputs) for term, _ in self._basis)]),
             )
-
-
-def inverse_root(gram: Array, penalty: Array) -> Array:
-    """R with R'R = (gram + diag(penalty))^-1."""
-    return dtrtri(dpotrf(gram + np.diag(penalty), lower=True)[0], lower=True)[0]

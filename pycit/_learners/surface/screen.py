@@ -1,9 +1,12 @@
 """Cheap scores that say where in z a residual still has structure."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pycit._base import Array, cached
 from pycit._kernels.search import bin_sums
+from pycit._learners.surface.evidence import inverse_root
 from pycit._learners.surface.inputs import Inputs
 
 _BINS = 64
@@ -25,6 +28,7 @@ class Screen:
 
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
+        self._memo: dict[str, Array] = {}
         n_columns, n = inputs.linear.shape
         self.order = np.argsort(inputs.linear, axis=1)
         ordered = np.take_along_axis(inputs.linear, self.order, axis=1)
@@ -58,6 +62,29 @@ class Screen:
         totals = np.array([energy[:band, :, :band].sum(axis=(0, 2)) for band in _PAIR_BANDS])
         return surprise(totals, _PAIR_BANDS[:, None, None] ** 2)
 
+    def product_precisions(self, columns: Array) -> Array:
+        """One over the variance of each product of two columns, in the upper triangle."""
+
+        def compute(values: Array) -> Array:
+            squares = values * values
+            return np.triu(1 / np.maximum(squares @ squares.T / len(self.inputs) - np.eye(len(values)), 0.1))
+
+        return self._remembered("products", columns, compute)
+
+    def whitener(self, columns: Array) -> Array:
+        def compute(values: Array) -> Array:
+            return inverse_root(values @ values.T / len(self.inputs), np.full(len(values), 0.02))
+
+        return self._remembered("whitener", columns, compute)
+
+    def _remembered(self, name: str, columns: Array, compute: Callable[[Array], Array]) -> Array:
+        """Narrow data asks about all its columns in every round."""
+        if len(columns) < len(self._bins):
+            return compute(self.inputs.linear[columns])
+        if name not in self._memo:
+            self._memo[name] = compute(self.inputs.linear)
+        return self._memo[name]
+
     def predictable_combinations(self, targets: Array, count: int) -> Array:
         """The `count` combinations of many targets (rows x targets) that z says most about."""
         spread = targets.std(axis=0)
@@ -71,10 +98,11 @@ class Screen:
 
     def _waves(self, columns: Array) -> Array:
         count = _PAIR_BANDS[-1]
-        waves = _WAVES.T[:count].astype(np.float32).take(self._bins[columns], axis=1)
-        waves -= self._wave_means.T[:count, columns, None]
-        waves /= self._wave_scales.T[:count, columns, None]
-        return waves.reshape(-1, len(self.inputs))
+        tables = (_WAVES.T[:count, None] - self._wave_means.T[:count, columns, None]) / self._wave_scales.T[
+            :count, columns, None
+        ]
+        cells = self._bins[columns] + _BINS * np.arange(len(columns))[:, None]
+        return tables.astype(np.float32).reshape(count, -1).take(cells, axis=1).reshape(-1, len(self.inputs))
 
     def _sums(self, values: Array) -> Array:
         sums = np.zeros((len(self._bins), _BINS))

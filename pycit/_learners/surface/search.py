@@ -92,7 +92,7 @@ class _Search:
         spares = [trial for trial in self._spares.values() if trial is not None]
         for proposal, features in self._with_features(self._propose.catch_all(self._room)):
             spares.append(self._model.trial(proposal.term, features))
-        return self._basis + [(t.term, t.largest_variance * _SPARE_UNDERSMOOTHING) for t in spares]
+        return self._basis + [trial.reduced(trial.largest_variance * _SPARE_UNDERSMOOTHING) for trial in spares]
 
     def _follow_up(self, term: Term) -> None:
         self._spares.pop(term, None)
@@ -107,7 +107,7 @@ class _Search:
     def _accept(self, trial: Trial) -> None:
         self._model.accept(trial, trial.variance)
         variance = trial.largest_variance * _UNDERSMOOTHING if self._undersmooth else trial.variance
-        self._basis.append((trial.term, variance))
+        self._basis.append(trial.reduced(variance))
 
     def _include(self, columns: Array) -> None:
         term = Linear(columns)

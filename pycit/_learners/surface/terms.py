@@ -171,3 +171,18 @@ class Ridge:
     def __call__(self, inputs: Inputs) -> Array:
         values, slopes = link_basis(self.index(inputs))
         return np.concatenate([values, (self.link @ slopes) * inputs.linear[self.index.columns]])
+
+
+@dataclass(frozen=True, eq=False)
+class Reduced:
+    """A term's features, turned so that the combinations that its prior leaves no room for can be left out."""
+
+    term: Term
+    directions: Array
+
+    @property
+    def kind(self) -> str:
+        return self.term.kind
+
+    def __call__(self, inputs: Inputs) -> Array:
+        return self.directions @ self.term(inputs)
