@@ -4,10 +4,11 @@ from pycit import conditional, datasets, methods, theory
 from pycit._base import PycitWarning
 from pycit.analysis import by_group, compare, screen, simulate_power, simulate_size
 from pycit.methods import *  # noqa: F403
-from pycit.results import Result
+from pycit.results import Analysis, Result
 
 __version__ = "0.1.0"
 __all__ = [
+    "Analysis",
     "PycitWarning",
     "Result",
     "by_group",
@@ -19,4 +20,4 @@ __all__ = [
     "simulate_size",
     "theory",
 ]
-__all__ += methods.__all__
+__all__ += list(methods.FUNCTIONS)

@@ -45,6 +45,26 @@ class Predictor:
         split.report.settings["y given x and z"] = description
         split.report.record_fit("r2_full", test.y.dense(), self.prediction)
 
+    def gaps(self, without_x: Array) -> Array:
+        """Each test row's loss under a prediction that does not know x, less its loss under g.
+
+        A g that ignores x is no evidence for it, whatever rounding or another fit makes of the difference.
+        """
+        test, loss = self._split.test, self._split.loss
+        if self.ignores_x:
+            return np.zeros(len(test))
+        return loss.each(test.y.dense(), without_x) - loss.each(test.y.dense(), self.prediction)
+
+    @cached
+    def ignores_x(self) -> bool:
+        if isinstance(self.section, AutoSection):
+            return False
+        x = self._split.test.x.values
+        order = np.argsort(x[:, 0])
+        swapped = np.empty_like(x)
+        swapped[order] = x[order[::-1]]
+        return bool(np.ptp(x, axis=0).any()) and np.array_equal(predict_at(self.section, swapped), self.prediction)
+
     @cached
     def beyond_backbone(self) -> Array:
         """g less its backbone, at the training rows."""

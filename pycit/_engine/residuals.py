@@ -1,6 +1,7 @@
 """The residuals of x and y given z, which the covariance tests and RESIT share."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ _ROWS_WORTH_THREADS = 3000
 
 
 def residuals(split: Split, part: str = "test") -> RowValues:
-    """ "rx" and "ry", rows x columns; and "leverage", where rows were left out one at a time."""
+    """The keys are "rx" and "ry", rows x columns, and "leverage" where rows were left out one at a time."""
     sample = getattr(split, part)
     fits = [lambda: split.x_mean(part), lambda: split.regress("y", split.models.learner, part)]
     both_at_once = split.models.quick and len(split.sample) >= _ROWS_WORTH_THREADS
@@ -77,17 +78,5 @@ def from_residuals(
     with single_threaded_blas():
         verdict = conclude(rows, seed % 2**63)
     null = f"the residuals {', '.join(sample.x.names)} and {', '.join(sample.y.names)} are uncorrelated"
-    return Result(
-        method=method,
-        title=title,
-        x_names=sample.x.names,
-        y_names=sample.y.names,
-        z_names=(),
-        nobs=len(sample),
-        n_dropped=sample.n_dropped,
-        n_train=0,
-        n_test=len(sample),
-        seed=seed,
-        settings={"split": "none: the residuals were given"},
-        **vars(verdict) | {"null_text": verdict.null_text or null},
-    )
+    verdict = replace(verdict, null_text=verdict.null_text or null)
+    return verdict.as_result(method, title, sample, (0, len(sample)), seed, {"split": "none: the residuals were given"})

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,6 @@ class Test:
 
 
 def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
-    names = {"x_names": sample.x.names, "y_names": sample.y.names, "z_names": sample.z.names}
     reports: list[Report] = []
     with single_threaded_blas():
         sample = models.prepare(sample)
@@ -56,19 +55,8 @@ def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
         settings["clusters"] = f"{len(np.unique(sample.cluster)):,}"
     if sample.unlabeled_z is not None:
         settings["unlabeled rows"] = f"{len(sample.unlabeled_z):,}"
-    n_train, n_test = _sizes(parts, len(sample))
-    return Result(
-        method=test.method,
-        title=test.title,
-        nobs=len(sample),
-        n_dropped=sample.n_dropped,
-        n_train=n_train,
-        n_test=n_test,
-        seed=plan.seed,
-        settings=settings,
-        **names,
-        **vars(verdict) | {"diagnostics": _diagnostics(reports) | dict(verdict.diagnostics)},
-    )
+    verdict = replace(verdict, diagnostics={**_diagnostics(reports), **verdict.diagnostics})
+    return verdict.as_result(test.method, test.title, sample, _sizes(parts, len(sample)), plan.seed, settings)
 
 
 def _repeat(
@@ -79,15 +67,14 @@ def _repeat(
     parts: list[tuple[Rows, Rows]],
     reports: list[Report],
 ) -> Verdict:
-    shared, verdicts = Memo(), []
+    common, verdicts = (test, sample, plan, models, Memo()), []
     for repeat in range(plan.n_repeats):
         seed = child_seed(plan.seed, repeat)
         parts = plan.parts(sample, seed) if repeat else parts
         items = [(rows, child_seed(seed, number)) for number, rows in enumerate(parts)]
-        common = (test, sample, plan, models, shared)
         if models.quick or len(items) == 1:
             n_jobs = plan.n_jobs if len(sample) >= _ROWS_WORTH_THREADS else 1
-            done = in_threads(lambda item: _on_split(item, *common), items, n_jobs)  # noqa: B023
+            done = in_threads(lambda item: _on_split(item, *common), items, n_jobs)
         else:
             done = fan_out(_on_split, items, n_jobs=plan.n_jobs, shared=common, label="folds")
         outputs = [output for output, _ in done]

@@ -104,7 +104,7 @@ class MeanLoss:
             self._line = ends[0], (high - low) / (np.ptp(ends) or 1.0), y[:, 0] - low
 
     def __call__(self, tiles: Tiles) -> Array:
-        return sum(self._sums(rows, draws) for rows, draws in tiles) / np.float64(len(self._y))
+        return np.divide(sum(self._sums(rows, draws) for rows, draws in tiles), len(self._y))
 
     def _sums(self, rows: Rows, draws: Draws) -> Array:
         if self._line is None:

@@ -37,7 +37,7 @@ class KernelForm:
         for start in range(0, n_flips, block):
             seed, n_draws = child_seed(self._seed, start), min(block, n_flips - start)
             parts = in_threads(partial(self._sums, seed=seed, n_draws=n_draws), stripes, n_jobs)
-            forms = (sum(parts) ** 2).sum(axis=(0, 1))
+            forms = np.square(sum(parts)).sum(axis=(0, 1))
             flipped.append(forms[1:])
         return float(forms[0]), np.concatenate(flipped)
 

@@ -6,8 +6,39 @@ from math import sqrt
 import numpy as np
 
 from pycit._engine.means import error_terms, t_verdict
+from pycit._engine.residuals import residual_pair, residuals
+from pycit._engine.split import Split
 from pycit._engine.verdict import RowValues, Verdict
+from pycit._learners import Auto
+from pycit._learners.base import numbers
 from pycit.results import Effect
+
+_LARGE_CORRELATION = 0.4
+_TOLERATED_BIAS = 0.4  # standard errors, at the worst
+
+
+def residuals_for_slope(split: Split) -> RowValues:
+    """The residuals, with the default fit of y redone as slope * E[x | z] + f(z) if the slope is large.
+
+    Two separate fits err differently on the slope * x within y, by more than the slope's standard error.
+    """
+    rows, sample, learner = residuals(split), split.sample, split.models.learner
+    rx, ry = rows["rx"], rows["ry"]
+    if not (split.plan.shares_rows and isinstance(learner, Auto) and rx.shape[1] == ry.shape[1] == 1):
+        return rows
+    correlation = abs(np.vdot(rx, ry)) / (np.linalg.norm(rx) * np.linalg.norm(ry) + 1e-300)
+    x, x_fit = sample.x.dense(), split.x_mean()
+    leverage = max(fit.leverage.mean() for fit in (x_fit, split.regress("y", learner)) if fit.leverage is not None)
+    if correlation < _LARGE_CORRELATION and correlation * sqrt(len(rx)) * leverage < _TOLERATED_BIAS:
+        return rows
+    for _ in range(1 + (correlation > 0.95)):
+        theta = np.vdot(rx, rows["ry"]) / np.vdot(rx, rx)
+        rest = sample.y.dense() - theta * (x - x.mean())
+        rows = residual_pair(
+            x, x_fit, rest, learner.left_out(sample.z, numbers(rest), split.folding("rest", sample.cluster))
+        )
+        rows["ry"] += theta * rx
+    return rows
 
 
 def slope(rows: RowValues) -> Effect:

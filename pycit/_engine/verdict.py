@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from math import erfc, inf, sqrt
+from typing import Any
 
 import numpy as np
 
 from pycit._base import Array
-from pycit.results import Effect
+from pycit._data import Sample
+from pycit.results import Effect, Result
 
 ALTERNATIVES = ("two-sided", "greater", "less")
 SMALLEST_PVALUE = 1e-300
@@ -32,9 +34,31 @@ class Verdict:
     null_text: str | None = None
     diagnostics: Mapping[str, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    pvalue_factor: int = 1
 
-    def noting(self, note: str, **changes: object) -> "Verdict":
-        return replace(self, notes=(*self.notes, note), **changes)  # type: ignore[arg-type]
+    def noting(self, note: str, **changes: Any) -> "Verdict":
+        return replace(self, notes=(*self.notes, note), **changes)
+
+    def times(self, factor: int, pvalue: float, note: str) -> "Verdict":
+        return self.noting(note, pvalue=min(1.0, factor * pvalue), pvalue_factor=factor * self.pvalue_factor)
+
+    def as_result(
+        self, method: str, title: str, sample: Sample, sizes: tuple[int, int], seed: int, settings: dict[str, str]
+    ) -> Result:
+        return Result(
+            method=method,
+            title=title,
+            x_names=sample.x.names,
+            y_names=sample.y.names,
+            z_names=sample.z.names,
+            nobs=len(sample),
+            n_dropped=sample.n_dropped,
+            n_train=sizes[0],
+            n_test=sizes[1],
+            seed=seed,
+            settings=settings,
+            **vars(self),
+        )
 
 
 def tail(statistic: float, alternative: str, df: float = inf) -> float:
@@ -59,15 +83,15 @@ def bonferroni(verdicts: list[Verdict]) -> Verdict:
         estimate, error = np.mean([(e.estimate, e.std_error) for e in effects], axis=0)
         effect = replace(effects[0], estimate=estimate, std_error=error)
     note = f"The p-value is {len(verdicts)} times that of the best fold (Bonferroni), which is shown."
-    return best.noting(note, pvalue=min(1.0, len(verdicts) * best.pvalue), effect=effect)
+    return replace(best, effect=effect).times(len(verdicts), best.pvalue, note)
 
 
 def twice_the_median(verdicts: list[Verdict]) -> Verdict:
     """Valid however the repeats depend on each other."""
     ordered = sorted(verdicts, key=lambda verdict: verdict.pvalue)
-    pvalue = min(1.0, 2 * float(np.median([verdict.pvalue for verdict in verdicts])))
+    median = float(np.median([verdict.pvalue for verdict in verdicts]))
     note = "The p-value is twice the median over the repeats; the other figures are the median repeat's."
-    return ordered[len(ordered) // 2].noting(note, pvalue=pvalue)
+    return ordered[len(ordered) // 2].times(2, median, note)
 
 
 def mean_statistic(verdicts: list[Verdict]) -> Verdict:

@@ -102,12 +102,14 @@ class XPart:
 
 
 def _most_relevant(warped: Array, residual: Array, count: int) -> Array:
-    """An effect of x that changes along a column shows in the size of y's residual there."""
-    if len(warped) <= count:
-        return np.arange(len(warped))
+    """An effect of x that changes along a column shows in the size of y's residual there.
+
+    Their order, which settles how the features are made orthogonal, thus owes nothing to the user's.
+    """
     size = np.abs(residual).sum(axis=1)
     size -= size.mean()
     relevance = (warped @ size) ** 2 + (np.abs(warped) @ size) ** 2 / 0.36
+    relevance += 1e-3 * ((warped @ residual) ** 2).sum(axis=1)
     return np.argsort(-relevance)[:count]
 
 

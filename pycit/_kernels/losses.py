@@ -9,7 +9,7 @@ from pycit._kernels.jit import kernel, plain
 def gather(values: Array, origins: Array) -> Array:
     """``values[origins]`` for int32 rows x draws, without NumPy's widening of the indexes."""
     out = np.empty(origins.shape)
-    _gather(plain(values, np.float64), origins.view(np.uint32).ravel(), out.ravel())
+    _gather(plain(values, np.float64), plain(origins, np.int32).view(np.uint32).ravel(), out.ravel())
     return out
 
 

@@ -114,7 +114,7 @@ def _design_effect(z: Columns, target: Array, cluster: Array) -> float:
         return 1 - within @ within / (len(column) - len(sizes)) / (column.var() or 1.0)
 
     both = max(0, *map(likeness, target.T)) * max(0, *(likeness(z.values[:, j]) for j in z.informative))
-    return 1 + (sizes.mean() - 1) * both
+    return float(1 + (sizes.mean() - 1) * both)
 
 
 def _rows_to_search(n: int, repetition: float, cluster: Array | None) -> Array | None:

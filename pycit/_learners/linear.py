@@ -25,7 +25,7 @@ class Orthogonal:
         # A ridge penalty is shared among copies of a column, so it needs them all.
         self._columns = range(len(z.names)) if penalty else z.informative
         self._step = max(256, _CHUNK_CELLS // max(len(z.dense_names), 1))
-        self.centre = sum(dense.sum(axis=0) for _, dense in self._dense_chunks(z)) / len(z)
+        self.centre: Array = np.divide(sum(dense.sum(axis=0) for _, dense in self._dense_chunks(z)), len(z))
         gram = sum(centred.T @ centred for _, centred in self.centred_chunks(z))
         self.root = _inverse_root(np.asarray(gram), penalty, len(z) * (1e-14 * self.centre) ** 2)
 

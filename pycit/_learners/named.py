@@ -61,13 +61,19 @@ class Smoother(Learner):
     def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit:
         if not z.informative:
             return Constant(target.dense().mean(axis=0))
-        return _SmootherFit(self.fit_arrays(z.select(z.informative).dense(), target.dense()), self.name)
+        from pycit._learners.kernel_ridge import Scaling
+
+        features, dense = z.select(z.informative).dense(), target.dense()
+        scaling, mean = Scaling.of(features), dense.mean(axis=0)
+        return _SmootherFit(self.fit_arrays(scaling(features), dense - mean), scaling, mean, self.name)
 
 
 @dataclass(frozen=True)
 class _SmootherFit:
     fit: Any
+    scaling: Callable[[Array], Array]
+    mean: Array
     description: str
 
     def predict(self, z: Columns) -> Array:
-        return self.fit.predict(z.select(z.informative).dense())
+        return self.mean + self.fit.predict(self.scaling(z.select(z.informative).dense()))

@@ -43,7 +43,7 @@ class CountsFit:
         # The base is what makes the tilted laws, averaged over the rows, give x's own distribution.
         self._log_base = np.log(self._shares)
         typical = np.quantile(means[some], (np.arange(_GRID_SIZE) + 0.5) / _GRID_SIZE)
-        eta = np.zeros((_GRID_SIZE, 1))
+        eta: Array = np.zeros((_GRID_SIZE, 1))
         for _ in range(8):
             eta = self._rebalance(typical[:, None], eta)
 

@@ -162,6 +162,8 @@ class FittedClasses:
             raw, codes = self._all_classes(fit.in_sample(factor.dense()))[rows], factor.values[rows, 0]
             self._spread = raw.std(axis=0) + 0.05 * raw.mean(axis=0) + 1e-9
             self._centre = raw.mean(axis=0)
+            share = max(max(surface.leverage.mean() for surface in fit.fits), 10 / len(z))
+            self._error = np.sqrt(np.abs(self._centre * (1 - self._centre)) * share) + 1e-4
             self._calibration = {
                 k: fit_logistic(features, (codes == k).astype(np.intp), 2, 1.0, offset)
                 for k in range(raw.shape[1] == 2, raw.shape[1])
@@ -183,9 +185,9 @@ class FittedClasses:
         return table / table.sum(axis=1, keepdims=True)
 
     def _features(self, raw: Array, k: int) -> tuple[Array, Array]:
-        margin = 0.1 * min(self._centre[k], 1 - self._centre[k]) + 1e-9
-        clipped = np.clip(raw[:, [k]], margin, 1 - margin)
-        log_odds = np.log(clipped / (1 - clipped))
+        # Within the fit's own error of 0 or 1, a probability is eased away from the edge.
+        yes, no = (np.exp(np.arcsinh(p / self._error[k])) for p in (raw[:, [k]], 1 - raw[:, [k]]))
+        log_odds = np.log(yes / no)
         return np.hstack([(raw[:, [k]] - self._centre[k]) / self._spread[k], log_odds]), log_odds
 
     @staticmethod

@@ -76,6 +76,8 @@ class Learned(Law):
         return _JointFit([self._column(z, c, folding.child(j)) for j, c in enumerate(single_columns(x))], x)
 
     def _column(self, z: Columns, column: Columns, folding: Folding) -> MarginalFit:
+        if np.ptp(column.values) == 0:
+            raise ValueError(f"{column.names[0]!r} has one value in all the training rows; more must differ from it.")
         if as_classes(column) is not None:
             return ClassesFit(FittedClasses(self.learner, z, column, folding), _class_values(column), "x_model")
         mean, values = Regression(self.learner, z, column, folding), column.values[:, 0]
@@ -206,7 +208,7 @@ class Categorical(Law):
     Parameters
     ----------
     probs : learner, sequence or function
-        One probability a level, in sorted order or a categorical's own. Fitted or known, as in `Gaussian`.
+        One probability a level, in sorted order. Fitted or known, as in `Gaussian`.
 
     Examples
     --------

@@ -16,8 +16,8 @@ from pycit.methods._stfr import stfr
 from pycit.methods._wgcm import wgcm
 from pycit.results import Result
 
-_PUBLIC = {name: item for name, item in vars().items() if getattr(item, "__module__", "").startswith(__name__)}
+FUNCTIONS = {name: item for name, item in vars().items() if getattr(item, "__module__", "").startswith(__name__)}
 TESTS: dict[str, Callable[..., Result]] = {
-    name: function for name, function in _PUBLIC.items() if not name.endswith("_from_residuals")
+    name: function for name, function in FUNCTIONS.items() if not name.endswith("_from_residuals")
 }
-globals()["__all__"] = list(_PUBLIC)
+globals()["__all__"] = list(FUNCTIONS)

@@ -1,5 +1,6 @@
 """The conditional independence predictive test (Inácio, Izbicki and Stern 2019)."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -94,7 +95,7 @@ def coinp(
 
 def _verdict(split: Split, conditional: bool, refit: bool, n_resamples: int | None, n_steps: int) -> Verdict:
     draws = "conditional permutations" if conditional else "uniform permutations"
-    resampler = partial(permute, n_steps=n_steps) if conditional else _shuffle
+    resampler: Callable[..., Resampler] = partial(permute, n_steps=n_steps) if conditional else _shuffle
     if not refit:
         return resampled_verdict(split, resampler, draws, "loss", n_resamples or DEFAULT_RESAMPLES, conditional)
     laws = (

@@ -67,6 +67,8 @@ def _verdict(split: Split) -> Verdict:
 def _direction(split: Split, learner: Learner) -> Array:
     """What x adds to the prediction of y, over the variance of y there: at the test rows."""
     train, test, g = split.train, split.test, Predictor(split)
+    if g.ignores_x:
+        return np.zeros(g.prediction.shape)
     u, y = g.regress_on_z(learner), train.y.dense() - g.backbone["train"]
     u_train = u.predict(train.z)
     sign = np.sign(((y - u_train) * (g.beyond_backbone - u_train)).sum())

@@ -59,9 +59,9 @@ def rbpt2(
 
 
 def _loss_gaps(split: Split, h_learner: Learner) -> RowValues:
-    y, loss, g = split.test.y.dense(), split.loss, Predictor(split)
-    loss.check_convex(y, g.prediction)
+    g = Predictor(split)
+    split.loss.check_convex(split.test.y.dense(), g.prediction)
     fit = g.regress_on_z(h_learner)
     split.report.settings["g given z"] = fit.description
     h = g.backbone["test"] + fit.predict(split.test.z)
-    return {"score": loss.each(y, h) - loss.each(y, g.prediction)}
+    return {"score": g.gaps(h)}

@@ -67,10 +67,11 @@ def stfr(
 
 
 def _loss_gaps(split: Split, reduced: Learner, noise_scale: float) -> RowValues:
-    y, loss = split.test.y.dense(), split.loss
-    with_x = loss.each(y, Predictor(split).prediction)
+    g = Predictor(split)
     # Only the default pair shares its fit on z. Any other must learn from the very same rows to be compared.
     alike = isinstance(reduced, Auto) and isinstance(split.models.learner, Auto)
-    without_x = loss.each(y, split.regress("y", reduced, own_rows=not alike).prediction)
-    noise = np.random.default_rng(split.stream("noise")).standard_normal(len(y)) if noise_scale else 0.0
-    return {"score": without_x - with_x + noise_scale * with_x.std() * noise}
+    scores = g.gaps(split.regress("y", reduced, own_rows=not alike).prediction)
+    if noise_scale:
+        spread = noise_scale * split.loss.each(split.test.y.dense(), g.prediction).std()
+        scores += np.random.default_rng(split.stream("noise")).normal(0, spread, len(scores))
+    return {"score": scores}

@@ -50,6 +50,8 @@ class Result(Report):
         Those of x and of y given z, in the tests built on residuals.
     null_text : str or None
         The null hypothesis, where it is not conditional independence.
+    pvalue_factor : int
+        What the p-value was multiplied by, to combine folds or repeats.
 
     Examples
     --------
@@ -83,6 +85,7 @@ class Result(Report):
     effect: Effect | None = None
     residuals: tuple[Array, Array] | None = None
     null_text: str | None = None
+    pvalue_factor: int = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -102,7 +105,7 @@ class Result(Report):
         """The standard error that resampling adds to the p-value; None without resampling."""
         if self.null_distribution is None or not len(self.null_distribution):
             return None
-        return math.sqrt(self.pvalue * (1 - self.pvalue) / len(self.null_distribution))
+        return math.sqrt(self.pvalue * (self.pvalue_factor - self.pvalue) / len(self.null_distribution))
 
     @property
     def estimate(self) -> float:
@@ -135,7 +138,7 @@ class Result(Report):
     def to_dict(self) -> dict[str, Any]:
         """Return all but the arrays as plain values, with None for what is absent or infinite."""
         effect = self.effect
-        hidden = ("null_distribution", "reference_law", "effect", "residuals", "null_text")
+        hidden = ("null_distribution", "reference_law", "effect", "residuals", "null_text", "pvalue_factor")
         return json_safe(
             {name: value for name, value in vars(self).items() if name not in hidden}
             | {

@@ -129,8 +129,9 @@ class Proposer:
                     yield from self._bumps(axes, level, cost)
         hinted = {int(j) for j in np.flatnonzero(spread > log(self._width) + 1)}
         joined = {a for surface in self._surfaces for a in surface if isinstance(a, int)}
-        grown = [{*s, j} for s in self._surfaces[-1:] if len(s) == 2 for j in list(self._curved)[:4]]
-        for group in (hinted, joined, hinted | set(self._curved), *grown):
+        grown: list[set] = [{*s, j} for s in self._surfaces[-1:] if len(s) == 2 for j in list(self._curved)[:4]]
+        groups: list[set] = [hinted, joined, hinted | set(self._curved), *grown]
+        for group in groups:
             if 2 <= len(group) <= _MAX_JOINT_AXES:
                 yield from self._bumps(tuple(group), 0, 1.0)
 

@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
+
+from pycit._data import as_sample
+from pycit._learners import Folding, as_learner, shared_fits
+from pycit._learners.base import numbers
+from pycit._learners.folds import assign_folds, hold_out
+from pycit._learners.surface.inputs import Scaler
+from pycit._learners.surface.ridge import Surface
+from pycit._learners.surface.terms import Bumps, Linear
+
+FOLDING = Folding(0)
+SURFACES = {
+    "line": (lambda z: z @ [1, -1, 0.5, 0, 0], 0.02),
+    "wave": (lambda z: 2 * np.sin(4 * z[:, 0]), 0.08),
+    "product": (lambda z: z[:, 0] * z[:, 3], 0.05),
+    "step": (lambda z: 3.0 * ((z[:, 0] > 0.3) & (z[:, 1] < 0)), 0.1),
+    "index": (lambda z: 2 * np.sin(z.sum(axis=1) / 1.5), 0.08),
+    "interaction": (lambda z: 2 * np.sin(z[:, 1]) * np.cos(z[:, 2]), 0.1),
+}
+
+
+@pytest.mark.parametrize("name", SURFACES)
+def test_auto_recovers_a_surface_and_improves_with_rows(name):
+    surface, tolerance = SURFACES[name]
+    rng = np.random.default_rng(0)
+    new, errors = rng.normal(size=(2000, 5)), []
+    for n in (1000, 16_000):
+        z = rng.normal(size=(n, 5))
+        fit = as_learner("auto").fit(numbers(z), numbers(surface(z) + rng.normal(size=n)), FOLDING)
+        errors.append(np.mean((fit.predict(numbers(new))[:, 0] - surface(new)) ** 2))
+    assert errors[0] < tolerance
+    assert errors[1] < errors[0] / 3
+
+
+def test_auto_fits_a_large_factor():
+    rng = np.random.default_rng(0)
+    level, means = rng.integers(60, size=3000), rng.normal(size=60)
+    sample = as_sample(*rng.normal(size=(2, 3000)), pd.Categorical(level))
+    fit = as_learner("auto").fit(sample.z, numbers(means[level] + rng.normal(size=3000)), FOLDING)
+    assert np.mean((fit.predict(sample.z)[:, 0] - means[level]) ** 2) < 0.04
+
+
+@pytest.mark.parametrize("folds", [None, np.arange(40) % 4])
+def test_a_surface_leaves_rows_out_as_refitting_would(folds):
+    rng = np.random.default_rng(0)
+    z, target = numbers(rng.normal(size=(40, 2))), rng.normal(size=(40, 1))
+    scaler = Scaler(z)
+    basis = [(Linear(np.arange(2)), 10.0), (Bumps.over((0, 1), 0, scaler(z)), 0.5)]
+    expected, groups = np.empty((40, 1)), np.arange(40) if folds is None else folds
+    for group in set(groups):
+        out = groups == group
+        expected[out] = Surface(basis, scaler, z.take(~out), target[~out], None, None).predict(z.take(out))
+    np.testing.assert_allclose(Surface(basis, scaler, z, target, None, folds).left_out, expected, atol=1e-7)
+
+
+def test_least_squares_leaves_rows_out_as_scikit_learn_does():
+    z, target = np.split(np.random.default_rng(0).normal(size=(30, 4)), [3], axis=1)
+    found = as_learner("linear").left_out(numbers(z), numbers(target), FOLDING).prediction
+    np.testing.assert_allclose(found, cross_val_predict(LinearRegression(), z, target, cv=LeaveOneOut()))
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_linear_is_unpenalised_logistic_for_classes(n_classes):
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(300, n_classes))
+    labels = (z + rng.gumbel(size=z.shape)).argmax(axis=1)
+    model = LogisticRegression(C=np.inf, tol=1e-10, max_iter=1000).fit(z, labels)
+    fit = as_learner("linear").fit(numbers(z), numbers(labels).as_factor(), FOLDING)
+    np.testing.assert_allclose(fit.predict(numbers(z)), model.predict_proba(z)[:, 1:], atol=1e-5)
+
+
+def test_parts_share_the_classes_and_keep_clusters_whole():
+    rare, cluster = (np.arange(600) < 12) * 1, np.arange(600) // 7
+    assert np.bincount(assign_folds(600, 6, [rare], None, 0)[:12]).tolist() == [2] * 6
+    held = hold_out(600, 0.25, [rare], None, 0)
+    assert (held.sum(), held[:12].sum()) == (150, 3)
+    folds = assign_folds(600, 6, [rare], cluster, 0)
+    assert len(set(zip(cluster, folds, strict=True))) == len(set(cluster))
+
+
+def test_identical_fits_are_shared_only_on_request():
+    z, target = np.random.default_rng(0).normal(size=(2, 50))
+
+    def fit(values):
+        return as_learner("auto").fit(numbers(z.copy()), numbers(values.copy()), FOLDING)
+
+    with shared_fits():
+        assert fit(target) is fit(target)
+        assert fit(target) is not fit(-target)
+    assert fit(target) is not fit(target)
