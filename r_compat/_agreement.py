@@ -72,7 +72,7 @@ class CrossCheck(Report):
             ("Null hypothesis", self.result.null_hypothesis),
             ("Rows", format_rows(self.result.nobs, self.result.n_dropped)),
             ("R's regression", self.regr_method),
-            *self.result.settings.items(),
+            *((f"pycit's {label}", text) for label, text in self.result.settings.items()),
             ("Versions", ", ".join(f"{name} {version}" for name, version in self.versions.items())),
             ("Seed", str(self.result.seed)),
         ]
@@ -85,9 +85,7 @@ class CrossCheck(Report):
     def to_dict(self) -> dict[str, Any]:
         """Return plain values that strict JSON can hold."""
         rows = [asdict(c) | {"difference": c.difference, "agrees": c.agrees} for c in self.comparisons]
-        return json_safe(
-            {"agrees": self.agrees} | vars(self) | {"comparisons": rows, "result": self.result.to_dict()}
-        )
+        return json_safe({"agrees": self.agrees} | vars(self) | {"comparisons": rows, "result": self.result.to_dict()})
 
 
 def _row(comparison: Comparison) -> list[str]:

@@ -15,6 +15,7 @@ from pycit._data import as_sample
 from pycit._engine.plan import Rng
 from pycit._learners import LearnerLike
 from pycit._learners.kernel_ridge import check_exact_rows
+from pycit._parallel import collected_warnings
 from pycit.methods import gcm
 from pycit.results import Result
 from pycit.results.wording import format_number, format_pvalue
@@ -92,15 +93,14 @@ def cross_check(
     def in_r(arguments: dict[str, Any]) -> Array:
         return call(_TEST, arguments=arguments | {"nsim": nsim}, seed=seed)
 
-    def on_residuals(rx: Array, ry: Array) -> Result:
-        return gcm_test(resid_x=rx, resid_y=ry, nsim=nsim, rng=seed)
+    def in_pycit(**arguments: Any) -> Result:
+        with collected_warnings():  # the data has had its warnings already, under the user's names
+            return gcm_test(**arguments, nsim=nsim, rng=seed)
 
     if zs.shape[1]:
         try:
             theirs = in_r({"X": xs, "Y": ys, "Z": zs, "regr.method": method, "regr.pars": parameters})
-            rx, ry = (
-                call(_RESIDUALS, targets=t, z=zs, parameters=parameters, method=method) for t in (xs, ys)
-            )
+            rx, ry = (call(_RESIDUALS, targets=t, z=zs, parameters=parameters, method=method) for t in (xs, ys))
         except RError as error:
             hint = "It needs xgboost older than 2.1." if method == "xgboost" else "Try another regr_method."
             raise ValueError(f"R's gcm.test failed with regr_method={method!r}. {hint} {error}") from None
@@ -108,21 +108,19 @@ def cross_check(
         rx, ry = xs - xs.mean(axis=0), ys - ys.mean(axis=0)
         theirs = in_r({"X": rx, "Y": ry})
         notes.append("There is no z. R was given x and y centred, since it does not centre them itself.")
-    comparisons = compare("pycit on R's residuals", theirs, on_residuals(rx, ry), _ON_RESIDUALS)
+    comparisons = compare("pycit on R's residuals", theirs, in_pycit(resid_x=rx, resid_y=ry), _ON_RESIDUALS)
 
     # A level that z determines has zero residuals, which R turns into NaN.
     rx, ry = (side[:, side.any(axis=0)] for side in ours.residuals)
-    plain = on_residuals(rx, ry)
-    comparisons += compare(
-        "R on pycit's residuals", in_r({"resid.XonZ": rx, "resid.YonZ": ry}), plain, _ON_RESIDUALS
-    )
+    plain = in_pycit(resid_x=rx, resid_y=ry)
+    comparisons += compare("R on pycit's residuals", in_r({"resid.XonZ": rx, "resid.YonZ": ry}), plain, _ON_RESIDUALS)
     if not math.isclose(plain.statistic, ours.statistic):
         notes.append(
             f"pycit.gcm itself reports {format_number(ours.statistic)} (p = {format_pvalue(ours.pvalue)}) on "
             "its residuals: it widens the standard error, since each row helped to fit the others."
         )
     if method in _END_TO_END:
-        repeated = gcm_test(xs, ys, zs, regr_method=method, regr_pars=parameters, nsim=nsim, rng=seed)
+        repeated = in_pycit(X=xs, Y=ys, Z=zs, regr_method=method, regr_pars=parameters)
         comparisons += compare("End to end", theirs, repeated, _END_TO_END[method])
         if method == "gam" and not comparisons[-2].agrees:
             notes.append(

@@ -108,9 +108,7 @@ def gcm_test(
             else:
                 residuals, regression = targets - targets.mean(axis=0), "the mean"
             if (exact := is_rounding(residuals, targets)).any():
-                notes.append(
-                    Determined(tuple(np.array(both.dense_names)[to_fit][exact].tolist())).message + "."
-                )
+                notes.append(Determined(tuple(np.array(both.dense_names)[to_fit][exact].tolist())).message + ".")
                 warn(notes[0])
             values[:, to_fit] = np.where(exact, 0, residuals)
         rx, ry = values[:, :width], values[:, width:]
@@ -146,9 +144,7 @@ def _verdict(scores: Array, nsim: int, seed: int) -> Verdict:
     generator, null = np.random.default_rng(seed), np.empty(nsim)
     for draws in row_blocks(nsim, scores.shape[1]):
         null[draws] = np.abs(generator.normal(size=(len(null[draws]), len(loadings))) @ loadings).max(axis=1)
-    return rank_among(
-        largest.statistic, null, largest.statistic_name, "uncentred multiplier draws", "two-sided"
-    )
+    return rank_among(largest.statistic, null, largest.statistic_name, "uncentred multiplier draws", "two-sided")
 
 
 def standardised(scores: Array) -> Array:

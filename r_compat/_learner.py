@@ -96,9 +96,7 @@ class RLearner(BaseEstimator):
         }
         self._predictor = Code(predictor)
         self._seed = int(np.random.default_rng(self.random_state).integers(2**31))
-        self.model_ = call(
-            FIT, fit=Code(fit), y=y.astype(float), options=self.args or {}, **self._data(frame)
-        )
+        self.model_ = call(FIT, fit=Code(fit), y=y.astype(float), options=self.args or {}, **self._data(frame))
         return self
 
     def predict(self, X: Any) -> Array:

@@ -24,9 +24,7 @@ def as_regression(method: Any, parameters: Any) -> Callable[[Array, Array], Arra
         )
     parameters = check_parameters(parameters)
     if unknown := [name for name in parameters if name not in PARAMETERS[method]]:
-        raise ValueError(
-            f"regr_pars for {method!r} takes {', '.join(PARAMETERS[method])}; got {unknown[0]!r}."
-        )
+        raise ValueError(f"regr_pars for {method!r} takes {', '.join(PARAMETERS[method])}; got {unknown[0]!r}.")
     given = {name: _positive(name, value) for name, value in parameters.items()}
     if method == "gam":
         return partial(_gam, most=int(given.get("numBasisFcts", [100])[0]))

@@ -4,6 +4,7 @@ Only rpy2's low-level interface is used. It needs no conversion rules, so any th
 """
 
 import threading
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -110,7 +111,10 @@ def _start() -> Any:
     try:
         from rpy2 import rinterface
 
-        rinterface.initr()
+        with warnings.catch_warnings():
+            # A worker inherits the variables that its parent's R set, and rpy2 warns of each.
+            warnings.filterwarnings("ignore", "Environment variable .* redefined by R")
+            rinterface.initr()
     except Exception as error:  # cffi's own error class, among others
         raise ImportError(
             f"rpy2 {metadata.version('rpy2')} cannot load the R in {home}; most likely it is too new for "

@@ -50,9 +50,7 @@ def test_recorded_residuals_give_rs_numbers(name):
 def test_rs_own_multipliers_give_its_p_value_exactly():
     case = CASES["multi_2x2_multipliers"]
     rx, ry = read(case["input"], "rx", "ry")
-    null = np.abs(read(case["multipliers"], "g")[0].T @ standardised(products({"rx": rx, "ry": ry}))).max(
-        axis=1
-    )
+    null = np.abs(read(case["multipliers"], "g")[0].T @ standardised(products({"rx": rx, "ry": ry}))).max(axis=1)
     exceed = np.sum(null >= gcm_test(resid_x=rx, resid_y=ry).statistic)
     assert (1 + exceed) / 100 == pytest.approx(case["p_value"], abs=1e-10)
 

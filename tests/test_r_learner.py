@@ -106,7 +106,7 @@ learner, frame, expected = pickle.load(open(os.environ["FIT"], "rb"))
 assert all(learner.predict(frame) == expected)
 """
     done = run_python(code, FIT=str(tmp_path / "fit"))
-    assert done.returncode == 0, done.stderr
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_scikit_learn_takes_it():
@@ -144,9 +144,7 @@ def test_classes_and_factors_pass_through_a_test():
     frame, y = table()
     frame = frame.set_axis(["age", "treated", "region", "same"], axis=1).assign(pain=y)
     logistic = RLearner("mgcv::gam", task="classification")
-    result = pycit.gcm(
-        "pain ~ treated | age + region", data=frame, learner=RLearner(), x_model=logistic, rng=0
-    )
+    result = pycit.gcm("pain ~ treated | age + region", data=frame, learner=RLearner(), x_model=logistic, rng=0)
     assert result.estimate == pytest.approx(1, abs=0.15)
 
 

@@ -89,8 +89,6 @@ def test_spearmans_null_is_coins(alternative, decimals):
     x, noise = np.random.default_rng(3).normal(size=(2, 40))
     x, y, draws = x.round(decimals), (0.2 * x + noise).round(decimals), 40_000
     statistic, pvalue = call(SPEARMAN, x=x, y=y, draws=draws, alternative=alternative.replace("-", "."))
-    ours = pycit.resit_from_residuals(
-        x, y, studentize=False, alternative=alternative, n_resamples=draws, rng=0
-    )
+    ours = pycit.resit_from_residuals(x, y, studentize=False, alternative=alternative, n_resamples=draws, rng=0)
     assert ours.statistic * np.sqrt(39) == pytest.approx(statistic, abs=1e-10)
     assert ours.pvalue == pytest.approx(pvalue, abs=4 * np.sqrt(2 * pvalue * (1 - pvalue) / draws))
