@@ -14,20 +14,26 @@ from pycit.results import Effect
 MIN_CLUSTERS = 5
 
 
-def inflation(rows: RowValues) -> float:
-    """How much a sum of products of left-out residuals varies beyond what its own terms show.
+def row_inflation(rows: RowValues) -> Array | float:
+    """How much each product of left-out residuals adds to their sum's variance, over its own.
 
-    Each row helps to fit the others, so the products are slightly dependent: in effect, the fits'
-    common degrees of freedom are lost. Two more allow for the tails of a small sample.
+    A row helps to fit its neighbours, so their products are dependent: in a cell of k rows the factor is
+    k / (k - 1). Two more degrees of freedom in all allow for the tails of a small sample.
     """
     if "leverage" not in rows:
         return 1.0
-    return 1 / max(1 - float(rows["leverage"].mean()) - 2 / len(rows["leverage"]), 0.02)
+    leverage = rows["leverage"]
+    neighbours = np.maximum(np.minimum(leverage, 0.5), leverage.mean())
+    return (1 + leverage / (1 - neighbours)) * (1 + 2 / len(leverage))
+
+
+def inflation(rows: RowValues) -> float:
+    return float(np.mean(row_inflation(rows)))
 
 
 def error_terms(scores: Array, rows: RowValues) -> tuple[Array, float]:
     """Independent terms E (units x columns) with E'E the covariance of the scores' means, and t's df."""
-    terms = (scores - scores.mean(axis=0)) * (sqrt(inflation(rows)) / len(scores))
+    terms = (scores - scores.mean(axis=0)) * (np.sqrt(row_inflation(rows)).reshape(-1, 1) / len(scores))
     if "cluster" not in rows:
         return terms, inf
     codes = np.unique(rows["cluster"], return_inverse=True)[1]

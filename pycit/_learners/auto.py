@@ -111,10 +111,10 @@ def _design_effect(z: Columns, target: Array, cluster: Array) -> float:
 
     def likeness(column: Array) -> float:
         within = column - (np.bincount(codes, column) / sizes)[codes]
-        return 1 - within @ within / (len(column) - len(sizes)) / (column.var() or 1.0)
+        return float(1 - within @ within / (len(column) - len(sizes)) / (column.var() or 1.0))
 
     both = max(0, *map(likeness, target.T)) * max(0, *(likeness(z.values[:, j]) for j in z.informative))
-    return float(1 + (sizes.mean() - 1) * both)
+    return 1 + (float(sizes.mean()) - 1) * both
 
 
 def _rows_to_search(n: int, repetition: float, cluster: Array | None) -> Array | None:

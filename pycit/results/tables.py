@@ -57,7 +57,7 @@ class Table(SimpleTable):
     def _text_row(self, row: Sequence[str], widths: Sequence[int]) -> list[str]:
         align = str.rjust if self.headings else str.ljust
         cells = [
-            textwrap.wrap(c, w, break_on_hyphens=False) or [""] for c, w in zip(row, widths, strict=True)
+            textwrap.wrap(c, max(w, 1), break_on_hyphens=False) or [""] for c, w in zip(row, widths, strict=True)
         ]
         return [
             "  ".join([name.ljust(widths[0]), *map(align, rest, widths[1:])]).rstrip()

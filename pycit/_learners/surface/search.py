@@ -8,7 +8,7 @@ from pycit._base import Array
 from pycit._learners.surface.evidence import Evidence, Trial
 from pycit._learners.surface.proposals import Proposal, Proposer
 from pycit._learners.surface.screen import Screen, surprise
-from pycit._learners.surface.terms import Bumps, Components, Levels, Linear, Products, Term
+from pycit._learners.surface.terms import Bumps, Cells, Components, Levels, Linear, Products, Term
 
 # A test's bias is the product of two fits' smoothing biases, while their noise cancels. So a fit that
 # a test's level rests on is shrunk this many times less than the data would allow.
@@ -18,6 +18,9 @@ _LEAST_GAIN = 1.0  # nats
 _MAX_ROUNDS = 25
 _MAX_FEATURES = 900
 _MAX_FREE_SLOPES = 300
+_MAX_CELLS = 100
+_ROWS_A_CELL = 15
+_CELL_VARIANCE = 2.0
 
 Basis = list[tuple[Term, float]]
 Candidate = tuple[Proposal, Array]
@@ -39,6 +42,7 @@ def search(screen: Screen, target: Array, factor_sizes: list[int], undersmooth: 
 class _Search:
     def __init__(self, screen: Screen, target: Array, undersmooth: bool) -> None:
         self._inputs, self._undersmooth = screen.inputs, undersmooth
+        self._n_values = screen.n_values
         self._model = Evidence(target)
         self._propose = Proposer(screen, self._model, self._model.residual)
         self._basis: Basis = []
@@ -92,7 +96,19 @@ class _Search:
         spares = [trial for trial in self._spares.values() if trial is not None]
         for proposal, features in self._with_features(self._propose.catch_all(self._room)):
             spares.append(self._model.trial(proposal.term, features))
-        return self._basis + [trial.reduced(trial.largest_variance * _SPARE_UNDERSMOOTHING) for trial in spares]
+        spare_terms = [trial.reduced(trial.largest_variance * _SPARE_UNDERSMOOTHING) for trial in spares]
+        return self._basis + spare_terms + self._cell_means()
+
+    def _cell_means(self) -> Basis:
+        """Where discrete columns have few cells, a mean for each removes all bias at a small price."""
+        n_values, budget = self._n_values, min(self._model.n / _ROWS_A_CELL, _MAX_CELLS)
+        if 1 < len(n_values) <= _MAX_CELLS and n_values.max() <= budget:
+            joint = Cells.over(np.arange(len(n_values)), self._inputs)
+            if len(joint.keys) <= budget:
+                return [(joint, _CELL_VARIANCE)]
+        few = n_values > 2
+        limit = max((size for size in n_values[few] if n_values[few & (n_values <= size)].sum() <= budget), default=0)
+        return [(Cells.over(j, self._inputs), _CELL_VARIANCE) for j in np.argwhere(few & (n_values <= limit))]
 
     def _follow_up(self, term: Term) -> None:
         self._spares.pop(term, None)

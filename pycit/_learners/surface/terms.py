@@ -65,6 +65,27 @@ class Levels:
 
 
 @dataclass(frozen=True, eq=False)
+class Cells:
+    """An indicator for each combination of values that some discrete columns take."""
+
+    columns: Array
+    keys: Array
+    kind = "cell means"
+
+    @classmethod
+    def over(cls, columns: Array, inputs: Inputs) -> "Cells":
+        return cls(columns, np.unique(_cell_keys(columns, inputs)))
+
+    def __call__(self, inputs: Inputs) -> Array:
+        return (_cell_keys(self.columns, inputs) == self.keys[:, None]).astype(float)
+
+
+def _cell_keys(columns: Array, inputs: Inputs) -> Array:
+    # Summed one column at a time, so that equal rows get equal keys to the last bit.
+    return np.asarray(sum(inputs.linear[j] * np.cos(j + 0.5) for j in columns))
+
+
+@dataclass(frozen=True, eq=False)
 class Box:
     """A few cuts, each (column, threshold, side): the indicator of all at once, and of each alone."""
 
