@@ -1,0 +1,1 @@
+"""The parts of rbpt_paper.py and coinp_paper.py."""
