@@ -1,0 +1,114 @@
+"""One analysis, repeated on simulated responses."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pycit._base import Array, check_count, child_seed, warn
+from pycit._data import Sample, as_sample
+from pycit._engine import Models, as_seed
+from pycit._learners import FitCache, shared_fits
+from pycit._parallel import check_n_jobs, fan_out
+from pycit.analysis.keywords import check_keywords, check_method, keywords_of, pop_data_keywords
+from pycit.analysis.rows import attempt
+from pycit.methods import TESTS
+from pycit.results.effect import check_alpha
+from pycit.results.wording import independence
+
+_MOST_SIMULATIONS = 1_000_000
+_MOST_REMARKS = 3
+
+
+@dataclass(frozen=True)
+class Study:
+    """One checked analysis, ready to be repeated."""
+
+    sample: Sample
+    method: str
+    options: dict[str, Any]
+    alpha: float
+    n_sim: int
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        question: tuple[Any, ...],
+        method: str,
+        alpha: float,
+        n_sim: int,
+        rng: Any,
+        n_jobs: Any,
+        options: Any,
+    ) -> "Study":
+        method = check_method(method, "method")
+        options = {k: v for k, v in options.items() if v is not None or k not in ("cluster", "unlabeled")}
+        check_keywords(options, [method])
+        alpha, n_sim, seed = (
+            check_alpha(alpha),
+            check_count(n_sim, "n_sim", 1, _MOST_SIMULATIONS),
+            as_seed(rng),
+        )
+        options["n_jobs"] = check_n_jobs(n_jobs)
+        sample = as_sample(*question, **pop_data_keywords(options))
+        if "loss" in keywords_of(method):  # a y that the test reads as labels is drawn as labels
+            sample = Models.of(options.get("learner", "auto"), loss=options.get("loss", "squared")).prepare(
+                sample
+            )
+        return cls(sample, method, options, alpha, n_sim, seed)
+
+    def run(self, draws: list[Any], responses: str) -> tuple[Array, Array, dict[str, Any]]:
+        """Return statistics and p-values (draws x simulations, NaN where refused), and the description."""
+        items = [(which, number) for which in range(len(draws)) for number in range(self.n_sim)]
+        shared = (self, draws, FitCache())
+        runs = fan_out(_run, items, n_jobs=self.options["n_jobs"], shared=shared, label="Simulations")
+        statistics, pvalues = np.array([numbers for numbers, _, _ in runs]).T.reshape(2, len(draws), -1)
+        if np.isnan(pvalues).all():
+            raise next(error for _, error, _ in runs if isinstance(error, Exception))
+        remarks = Counter(remark for _, _, some in runs for remark in some).most_common(_MOST_REMARKS)
+        notes = [f"In {count:,} of {len(runs):,} simulations: {remark}" for remark, count in remarks]
+        for note in notes:
+            warn(note)
+        sample = self.sample
+        settings = {k: _shown(v) for k, v in self.options.items() if k != "n_jobs"}
+        if sample.cluster is not None:
+            settings["clusters"] = f"{len(np.unique(sample.cluster)):,}"
+        return (
+            statistics,
+            pvalues,
+            {
+                "method": self.method,
+                "title": next(title for _, title, _ in runs if isinstance(title, str)),
+                "null_hypothesis": independence(sample.x.names, sample.y.names, sample.z.names),
+                "responses": responses,
+                "settings": settings,
+                "alpha": self.alpha,
+                "nobs": len(sample),
+                "n_dropped": sample.n_dropped,
+                "seed": self.seed,
+                "notes": tuple(notes),
+            },
+        )
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, np.ndarray | list):
+        return f"{len(value):,} values"
+    return getattr(value, "__name__", None) or " ".join(str(value).split())
+
+
+def _run(
+    item: tuple[int, int], study: Study, draws: list[Any], fits: FitCache
+) -> tuple[tuple[float, float], str | Exception, tuple[str, ...]]:
+    """A statistic and p-value, the test's title or its refusal, and remarks. Every effect meets the same noise."""
+    which, number = item
+    sample = draws[which](np.random.default_rng(child_seed(study.seed, number, 0)))
+    test = partial(TESTS[study.method], sample, rng=child_seed(study.seed, number, 1), **study.options)
+    with shared_fits(fits):  # x and z never change
+        result, warnings = attempt(test)
+    if isinstance(result, Exception):
+        return (np.nan, np.nan), result, (f"the test refused, and the rate leaves them out. {result}",)
+    return (result.statistic, result.pvalue), result.title, warnings
