@@ -8,7 +8,7 @@ from pycit._data.checks import MAX_LEVELS
 from pycit._engine.losses import Loss, LossLike, as_loss
 from pycit._learners import Auto, Learner, LearnerLike, as_learner
 from pycit.conditional._custom import as_law
-from pycit.conditional._laws import Law
+from pycit.conditional._laws import Law, Learned
 
 # Regressions on indicators can stray outside (0, 1), where the exact log loss would be all outliers.
 _LEAST_SMOOTHED_PROBABILITY = 0.02
@@ -39,6 +39,10 @@ class Models:
     @property
     def quick(self) -> bool:
         return self.learner.closed_form and self.law.closed_form and (self.second or self.learner).closed_form
+
+    @property
+    def law_is_auto(self) -> bool:
+        return isinstance(self.law, Learned) and isinstance(self.law.learner, Auto)
 
     def prepare(self, sample: Sample) -> Sample:
         """Tests on a loss predict one y, and read its values as labels where the loss or learner does."""

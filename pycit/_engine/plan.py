@@ -28,7 +28,7 @@ class Scheme(NamedTuple):
 
 LEAVE_OUT = Scheme()
 CROSS_FIT = Scheme(n_folds=DEFAULT_FOLDS)
-HOLD_OUT = Scheme(test_size=0.4)
+HOLD_OUT = Scheme(test_size=0.35)
 HALVES = Scheme(test_size=0.5)
 
 

@@ -28,7 +28,7 @@ class Predictor:
         self.backbone: dict[str, Array | float] = {"train": 0.0, "test": 0.0}
         self.section: Section
         if isinstance(learner, Auto):
-            self.backbone = {part: split.regress("y", learner, part).prediction for part in self.backbone}
+            self.backbone = {part: split.backbone(part, resampled) for part in self.backbone}
             residual, law = train.y.dense() - self.backbone["train"], split.conditional("train", resampled)
             self._part = XPart(train.x, train.z, residual, law)
             self._features = self._part.at(train.z, law, split.stream("features"))
@@ -43,7 +43,10 @@ class Predictor:
             self.section, description = section_of(self._fit, test.x, test.z), self._fit.description
         self.prediction = predict_at(self.section, test.x.values)
         split.report.settings["y given x and z"] = description
-        split.report.record_fit("r2_full", test.y.dense(), self.prediction)
+        left_out = self.prediction
+        if resampled and isinstance(learner, Auto):
+            left_out = left_out - self.backbone["test"] + split.backbone("test", resampled=False)
+        split.report.record_fit("r2_full", test.y.dense(), left_out)
 
     def gaps(self, without_x: Array) -> Array:
         """Each test row's loss under a prediction that does not know x, less its loss under g.

@@ -14,7 +14,7 @@ from pycit._engine.means import inflation
 from pycit._engine.plan import HOLD_OUT, LEAVE_OUT, Scheme
 from pycit._engine.predictors import Predictor
 from pycit._engine.ranks import rank_among, resample
-from pycit._engine.sections import GeneralSection, MeanLoss, dense_draws
+from pycit._engine.sections import GeneralSection, MeanLoss, dense_draws, excess_spread
 from pycit._engine.split import Split
 from pycit._engine.verdict import Verdict
 from pycit.conditional._joint import Conditional
@@ -57,23 +57,28 @@ def resampled_verdict(
     n_resamples: int,
     needs_law: bool = True,
 ) -> Verdict:
-    test, widening = split.test, 1.0
+    test, y, widening = split.test, split.test.y.dense(), 1.0
     evaluate: Statistic
     if statistic == "loss":
-        section = Predictor(split, resampled=True).section
-        law, name, alternative = split.conditional(resampled=True) if needs_law else None, "mean loss", "less"
-        evaluate = MeanLoss(section, test.y.dense(), split.loss, test.x)
-        quick = not isinstance(section, GeneralSection)
+        section, name, alternative = Predictor(split, resampled=True).section, "mean loss", "less"
+        law = split.conditional(resampled=True) if needs_law else None
+        evaluate, quick = MeanLoss(section, y, split.loss, test.x), not isinstance(section, GeneralSection)
+        if law is not None and split.models.law_is_auto:
+            # A change of spread along z that the fitted law missed must not pass for evidence.
+            widening = excess_spread(section, law, test.x.values, y, split.loss, split.stream("spread"))
     else:
         law, name, alternative = split.conditional(), "residual covariance", "greater"
-        y, fit = test.y.dense(), split.regress("y", split.models.learner)
-        evaluate, quick = _Covariance.of(test.x, law, y, y - fit.prediction), True
+        fit = split.regress("y", split.models.learner)
+        evaluate, quick = _Covariance.of(test.x, law, y, y - fit.in_sample(y)), True
         if fit.leverage is not None and isinstance(split.models.law, Learned):
             widening = inflation({"leverage": fit.leverage}) ** 0.5
     resampler = make_resampler(split, law)
     null = resample(partial(_on_block, evaluate, resampler), n_resamples, len(test), quick, split.plan.n_jobs)
     observed = float(evaluate(Observed(test.x.values).tiles())[0])
-    return rank_among(observed, null * widening, name, draws, alternative)
+    if widening > 1:
+        centre = null.mean() if statistic == "loss" else 0.0
+        null = centre + (null - centre) * widening
+    return rank_among(observed, null, name, draws, alternative)
 
 
 def _on_block(evaluate: Statistic, resampler: Resampler, block: int, n_draws: int) -> Array:

@@ -91,6 +91,19 @@ def average(section: Section, law: Conditional, y: Array, loss: Loss, seed: int)
     return predict_at(section, law.mean) if section.affine else np.concatenate(means), np.concatenate(losses)
 
 
+def excess_spread(section: Section, law: Conditional, x: Array, y: Array, loss: Loss, seed: int) -> float:
+    """How much more widely the rows' losses scatter under the real x than `law` says that they should."""
+    seen = expected = 0.0
+    for tile, rows in enumerate(row_tiles(len(y), _AVERAGED_ROWS)):
+        points, weights = law.take(rows).nodes(child_seed(seed, tile))
+        losses = loss(
+            y[rows], section.predict(rows, [np.hstack([p, v[:, None]]) for p, v in zip(points, x[rows].T, strict=True)])
+        )
+        squares = (losses - np.einsum("nb,nb->n", losses[:, :-1], weights)[:, None]) ** 2
+        seen, expected = seen + squares[:, -1].sum(), expected + np.einsum("nb,nb->", squares[:, :-1], weights)
+    return float(np.sqrt(seen / expected)) if seen > expected > 0 else 1.0
+
+
 class MeanLoss:
     """A section's mean loss under each draw of x."""
 

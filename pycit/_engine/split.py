@@ -119,16 +119,14 @@ class Split:
             return self._recorded(law, whole.take(self._own_rows(part, shared)), part)
         return self._own.get("test law", lambda: self._recorded(law, law.at(self.test.z), part))
 
-    def law_of_every_row(self, given_z: bool) -> list[Conditional]:
-        """For a test that resamples both parts: each row's law from the other rows, or x's law without z."""
-        if given_z:
-            law = self._model("x", self.models.law.learn, "law", shared=True)
-            whole = self._shared.get("left out", lambda: law.at(None))
-        else:
-            nothing = self.sample.z.select([])
-            law = Learned(self.models.learner).learn(nothing, self.sample.x, self.folding("x"))
-            whole = law.at(nothing)
-        return [self._recorded(law, whole.take(self._own_rows(part, True)), part) for part in self.rows]
+    def backbone(self, part: str, resampled: bool) -> Array:
+        """The default learner's fit of y on z.
+
+        A test that resamples x holds y and z fixed, so it may use the fitted values themselves. Their
+        residuals are small just where z is sparse, which is where the law of x errs most.
+        """
+        fit = self.regress("y", self.models.learner, part)
+        return fit.in_sample(getattr(self, part).y.dense()) if resampled else fit.prediction
 
     def _memo(self, shared: bool) -> Memo:
         return self._shared if shared else self._own

@@ -42,11 +42,6 @@ class AutoFit(SideBySide):
         leverage = [np.broadcast_to(fit.leverage[:, None], fit.left_out.shape) for fit in self.fits]
         return LeftOut(prediction, self.description, np.concatenate(leverage, axis=1))
 
-    def in_sample(self, target: Array) -> Array:
-        """The fitted values of the training rows, whose dense `target` this is."""
-        prediction = self.left_out.prediction
-        return prediction + self.left_out.leverage * (target - prediction)
-
 
 class Auto(Learner):
     """Undersmoothed for the fits that a test's level rests on; tuned for prediction otherwise."""

@@ -43,6 +43,10 @@ class LeftOut:
     description: str
     leverage: Array | None = None  # of the same shape, where rows were left out one at a time
 
+    def in_sample(self, target: Array) -> Array:
+        """The fitted values of these rows, whose dense `target` this is."""
+        return self.prediction + (0 if self.leverage is None else self.leverage * (target - self.prediction))
+
     def take(self, rows: Array | slice) -> "LeftOut":
         return LeftOut(self.prediction[rows], self.description, None if self.leverage is None else self.leverage[rows])
 

@@ -159,7 +159,7 @@ class FittedClasses:
         if isinstance(learner, Auto) and isinstance(fit := self._regression.fit, AutoFit):
             # Least squares strays outside (0, 1), so a small logistic fit bends each class's tails.
             rows = slice(None, None, max(1, len(z) // _MAX_CALIBRATION_ROWS))
-            raw, codes = self._all_classes(fit.in_sample(factor.dense()))[rows], factor.values[rows, 0]
+            raw, codes = self._all_classes(fit.left_out.in_sample(factor.dense()))[rows], factor.values[rows, 0]
             self._spread = raw.std(axis=0) + 0.05 * raw.mean(axis=0) + 1e-9
             self._centre = raw.mean(axis=0)
             share = max(max(surface.leverage.mean() for surface in fit.fits), 10 / len(z))

@@ -25,6 +25,7 @@ from pycit._engine.refits import AutoRefits, GeneralRefits, LinearRefits, Refits
 from pycit._engine.resampling import DEFAULT_STEPS, check_steps, permute, resampled_verdict
 from pycit._learners import Auto, LearnerLike, Linear
 from pycit.conditional._joint import Conditional
+from pycit.conditional._laws import Learned
 from pycit.conditional._resampling import Observed, Resampler, Shuffle
 from pycit.methods._keywords import documented
 from pycit.results import Result
@@ -70,7 +71,7 @@ def coinp(
 
     Notes
     -----
-    The default learner, least squares and ridge are refitted in closed form. By default it holds out 40%
+    The default learner, least squares and ridge are refitted in closed form. By default it holds out 35%
     of the rows; folds are combined by Bonferroni's rule.
 
     Examples
@@ -98,9 +99,7 @@ def _verdict(split: Split, conditional: bool, refit: bool, n_resamples: int | No
     resampler: Callable[..., Resampler] = partial(permute, n_steps=n_steps) if conditional else _shuffle
     if not refit:
         return resampled_verdict(split, resampler, draws, "loss", n_resamples or DEFAULT_RESAMPLES, conditional)
-    laws = (
-        split.law_of_every_row(conditional) if conditional or isinstance(split.models.learner, Auto) else [None, None]
-    )
+    laws = [split.conditional(part, resampled=True) for part in _PARTS] if conditional else [None, None]
     resamplers = [resampler(split, law, part=part) for law, part in zip(laws, _PARTS, strict=True)]
     refits = _refits(split, laws, resamplers[0])
     split.report.settings["y given x and z"] = refits.description
@@ -125,7 +124,10 @@ def _shuffle(split: Split, law: Conditional | None, part: str = "test") -> Shuff
 def _refits(split: Split, laws: list[Any], train_resampler: Resampler) -> Refits:
     learner, train, test = split.models.learner, split.train, split.test
     if isinstance(learner, Auto):
-        backbones = [split.regress("y", learner, part).prediction for part in _PARTS]
+        backbones = [split.backbone(part, resampled=True) for part in _PARTS]
+        if laws[0] is None:
+            overall = Learned(learner).learn(train.z.select([]), train.x, split.folding("x"))
+            laws = [overall.at(part.z.select([])) for part in (train, test)]
         # Draws of their own, so that the real x and its permutations are all treated alike.
         typical_x = gathered(train_resampler.tiles(-1, 1 + min(15, 4000 // len(train))), len(train))
         return AutoRefits([train, test], backbones, laws, typical_x, split.loss, split.stream("features"))

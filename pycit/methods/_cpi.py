@@ -48,7 +48,7 @@ def cpi(
 
     Notes
     -----
-    A one-sided t test on one copy. By default it holds out 40% of the rows; folds are combined by
+    A one-sided t test on one copy. By default it holds out 35% of the rows; folds are combined by
     Bonferroni's rule, since pooling them rejects too often.
 
     Examples

@@ -46,7 +46,7 @@ def cpt(
     Notes
     -----
     It is exact when `x_model` is the true law, for any `n_steps`, and it forgives a wrong law more than
-    `crt` does. By default it holds out 40% of the rows; folds are combined by Bonferroni's rule.
+    `crt` does. By default it holds out 35% of the rows; folds are combined by Bonferroni's rule.
 
     Examples
     --------

@@ -43,7 +43,7 @@ def crt(
 
     Notes
     -----
-    It is exact when `x_model` is the true law, whatever the learner. By default it holds out 40% of the
+    It is exact when `x_model` is the true law, whatever the learner. By default it holds out 35% of the
     rows; folds are combined by Bonferroni's rule, since pooling them rejects too often.
 
     Examples

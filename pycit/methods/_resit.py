@@ -156,4 +156,4 @@ def _ranks(residual: Array, z: Columns | None) -> Array:
     if z is None or not z.informative:
         return ranks
     trend = Auto(undersmooth=False).fit(z, numbers(ranks), Folding(0))
-    return ranks if trend.is_constant else ranks - trend.in_sample(ranks[:, None])[:, 0]
+    return ranks if trend.is_constant else ranks - trend.left_out.in_sample(ranks[:, None])[:, 0]

@@ -26,9 +26,9 @@ class Proposal:
 class Proposer:
     """Proposes each term once, when a screen first points to it."""
 
-    def __init__(self, screen: Screen, model: Evidence, target: Array) -> None:
+    def __init__(self, screen: Screen, model: Evidence, target: Array, thrift: float) -> None:
         self._screen, self._model, self._target = screen, model, target
-        self._width = len(screen.order)
+        self._width, self._thrift = len(screen.order), thrift
         self._proposed: set[Hashable] = set()
         self._curved: dict[int, None] = {}
         self._surfaces: list[Axes] = []
@@ -55,7 +55,7 @@ class Proposer:
             *self._interactions(residual, shortlist, spread),
             *self._quadratics(residual, np.sort(ranked[:_MAX_PRODUCT_COLUMNS]), shortlist),
         ]
-        if box := find_box(self._screen, self._model, shortlist, self._interacting):
+        if box := find_box(self._screen, self._model, shortlist, self._interacting, self._thrift):
             proposals.append(Proposal(*box))
         return proposals
 
@@ -85,14 +85,14 @@ class Proposer:
         """One surface over all the columns known to bend, for what was too faint to find by itself."""
         self._room = room
         self._proposed.clear()
-        spread_out = self._diffuse and self._width <= _MAX_JOINT_AXES
+        spread_out = (self._diffuse or (self._thrift < 0.7 and self._n_accepted)) and self._width <= _MAX_JOINT_AXES
         axes = tuple(range(self._width) if spread_out else self._curved)[:_MAX_JOINT_AXES]
         return list(self._bumps(axes, int(len(axes) > 3), 0)) if len(axes) > 2 else []
 
     @property
     def _caution(self) -> float:
         """A surface that has shown several bends probably has more, and missing one is the dearer error."""
-        return 1.0 if self._n_accepted < 2 else 0.4
+        return self._thrift * (1.0 if self._n_accepted < 2 else 0.4)
 
     def _is_new(self, key: Hashable) -> bool:
         new = key not in self._proposed

@@ -12,13 +12,15 @@ _MAX_CUTS = 3
 _MAX_TURNS = 12
 
 
-def find_box(screen: Screen, model: Evidence, columns: Array, interacting: list[int]) -> tuple[Box, float] | None:
+def find_box(
+    screen: Screen, model: Evidence, columns: Array, interacting: list[int], thrift: float
+) -> tuple[Box, float] | None:
     """The box that best explains the residual, and the nats that searching for it could gain by chance.
 
     The search starts from the best single cut, and from the middle of each `interacting` column.
     """
     inputs = screen.inputs
-    cost = np.log(len(screen.order) * np.log(model.n)) + 1.5
+    cost = thrift * (np.log(len(screen.order) * np.log(model.n)) + 1.5)
     per_cut = 2 * cost * model.noise_variance
 
     def extend(cuts: tuple, residual: Array) -> tuple[float, tuple]:

@@ -44,7 +44,9 @@ class _Search:
         self._inputs, self._undersmooth = screen.inputs, undersmooth
         self._n_values = screen.n_values
         self._model = Evidence(target)
-        self._propose = Proposer(screen, self._model, self._model.residual)
+        # A missed term of given strength biases a test more in a small sample, so the bar is lower there.
+        thrift = min(1.0, (len(target) / 400) ** 0.5) if undersmooth else 1.0
+        self._propose = Proposer(screen, self._model, self._model.residual, thrift)
         self._basis: Basis = []
         self._room = min(int(0.9 * len(target)), _MAX_FEATURES)
         self._without_slope = np.ones(len(self._inputs.linear), bool)
