@@ -18,13 +18,13 @@ def row_inflation(rows: RowValues) -> Array | float:
     """How much each product of left-out residuals adds to their sum's variance, over its own.
 
     A row helps to fit its neighbours, so their products are dependent: in a cell of k rows the factor is
-    k / (k - 1). Four more degrees of freedom in all allow for the tails of a small sample.
+    k / (k - 1). Three more degrees of freedom in all allow for the tails of a small sample.
     """
     if "leverage" not in rows:
         return 1.0
     leverage = rows["leverage"]
     neighbours = np.maximum(np.minimum(leverage, 0.5), leverage.mean())
-    return (1 + leverage / (1 - neighbours)) * (1 + 4 / len(leverage))
+    return (1 + leverage / (1 - neighbours)) * (1 + 3 / len(leverage))
 
 
 def inflation(rows: RowValues) -> float:

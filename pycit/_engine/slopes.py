@@ -13,6 +13,8 @@ from pycit._learners import Auto
 from pycit._learners.base import numbers
 from pycit.results import Effect
 
+# Standard errors. Refitting around a slope that is only noise would confirm it, and raise the size.
+_BEYOND_DOUBT = 4.5
 _LARGE_CORRELATION = 0.4
 _TOLERATED_BIAS = 0.4  # standard errors, at the worst
 
@@ -29,7 +31,8 @@ def residuals_for_slope(split: Split) -> RowValues:
     correlation = abs(np.vdot(rx, ry)) / (np.linalg.norm(rx) * np.linalg.norm(ry) + 1e-300)
     x, x_fit = sample.x.dense(), split.x_mean()
     leverage = max(fit.leverage.mean() for fit in (x_fit, split.regress("y", learner)) if fit.leverage is not None)
-    if correlation < _LARGE_CORRELATION and correlation * sqrt(len(rx)) * leverage < _TOLERATED_BIAS:
+    errors = correlation * sqrt(len(rx))
+    if errors < _BEYOND_DOUBT or (correlation < _LARGE_CORRELATION and errors * leverage < _TOLERATED_BIAS):
         return rows
     for _ in range(1 + (correlation > 0.95)):
         theta = np.vdot(rx, rows["ry"]) / np.vdot(rx, rx)

@@ -45,7 +45,7 @@ class _Search:
         self._n_values = screen.n_values
         self._model = Evidence(target)
         # A missed term of given strength biases a test more in a small sample, so the bar is lower there.
-        thrift = min(1.0, (len(target) / 400) ** 0.5) if undersmooth else 1.0
+        thrift = min(1.0, (len(target) / 400) ** 0.35) if undersmooth else 1.0
         self._propose = Proposer(screen, self._model, self._model.residual, thrift)
         self._basis: Basis = []
         self._room = min(int(0.9 * len(target)), _MAX_FEATURES)
