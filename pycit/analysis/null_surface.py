@@ -109,9 +109,7 @@ class _Process:
         for rows in self._chunks():
             features = self._features(rows)
             fitted[rows] = mean + features @ coefficients
-            leverage[rows] = (solve_triangular(root, self._whitened(features, rows).T, lower=True) ** 2).sum(
-                0
-            )
+            leverage[rows] = (solve_triangular(root, self._whitened(features, rows).T, lower=True) ** 2).sum(0)
         return fitted, leverage
 
     def _chunks(self) -> Iterator[Array]:

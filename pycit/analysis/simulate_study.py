@@ -55,9 +55,7 @@ class Study:
         options["n_jobs"] = check_n_jobs(n_jobs)
         sample = as_sample(*question, **pop_data_keywords(options))
         if "loss" in keywords_of(method):  # a y that the test reads as labels is drawn as labels
-            sample = Models.of(options.get("learner", "auto"), loss=options.get("loss", "squared")).prepare(
-                sample
-            )
+            sample = Models.of(options.get("learner", "auto"), loss=options.get("loss", "squared")).prepare(sample)
         return cls(sample, method, options, alpha, n_sim, seed)
 
     def run(self, draws: list[Any], responses: str) -> tuple[Array, Array, dict[str, Any]]:
@@ -103,7 +101,7 @@ def _shown(value: Any) -> str:
 def _run(
     item: tuple[int, int], study: Study, draws: list[Any], fits: FitCache
 ) -> tuple[tuple[float, float], str | Exception, tuple[str, ...]]:
-    """A statistic and p-value, the test's title or its refusal, and remarks. Every effect meets the same noise."""
+    """The numbers, the test's title or its refusal, and remarks. Every effect meets the same noise."""
     which, number = item
     sample = draws[which](np.random.default_rng(child_seed(study.seed, number, 0)))
     test = partial(TESTS[study.method], sample, rng=child_seed(study.seed, number, 1), **study.options)

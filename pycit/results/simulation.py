@@ -99,9 +99,7 @@ class SizeSimulation(_Simulation):
     statistics: Array
 
     def __repr__(self) -> str:
-        return (
-            f"SizeSimulation({self.method!r}, rate={self.rate:.3g}, alpha={self.alpha:g}, n_sim={self.n_sim})"
-        )
+        return f"SizeSimulation({self.method!r}, rate={self.rate:.3g}, alpha={self.alpha:g}, n_sim={self.n_sim})"
 
     @property
     def rate(self) -> float:
@@ -169,9 +167,7 @@ class PowerSimulation(_Simulation):
 
     def __repr__(self) -> str:
         pairs = ", ".join(f"{e:g}: {p:.3g}" for e, p in zip(self.effects, self.power, strict=True))
-        return (
-            f"PowerSimulation({self.method!r}, power={{{pairs}}}, alpha={self.alpha:g}, n_sim={self.n_sim})"
-        )
+        return f"PowerSimulation({self.method!r}, power={{{pairs}}}, alpha={self.alpha:g}, n_sim={self.n_sim})"
 
     def _rates(self, alpha: float = 0.05) -> Array:
         return np.array([rejection_rate(row, self.alpha, alpha) for row in self.pvalues])
@@ -191,9 +187,7 @@ class PowerSimulation(_Simulation):
         enough = self.effects[(self.power >= _WANTED_POWER) & (self.effects != 0)]
         if not len(enough):
             return f"None of these effects is found with {_WANTED_POWER:.0%} power."
-        return (
-            f"The smallest of these effects found with {_WANTED_POWER:.0%} power is {min(enough, key=abs):g}."
-        )
+        return f"The smallest of these effects found with {_WANTED_POWER:.0%} power is {min(enough, key=abs):g}."
 
     def conf_int(self, alpha: float = 0.05) -> Array:
         """Return the exact interval for each effect's power, one a row."""
@@ -214,9 +208,7 @@ class PowerSimulation(_Simulation):
 
     def summary(self) -> "Summary":
         """Return a statsmodels summary: the verdict, and the power at each effect."""
-        rates = _table(
-            "Effect", f"Power at {self.alpha:g}", dict(zip(self.effects, self._rates(), strict=True))
-        )
+        rates = _table("Effect", f"Power at {self.alpha:g}", dict(zip(self.effects, self._rates(), strict=True)))
         return self._summary("Simulated power", self.verdict, rates, f"An effect is the {self.unit}.")
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":

@@ -18,14 +18,10 @@ def plot_size(result: SizeSimulation, ax: "Axes | None") -> "Axes":
     pvalues = np.sort(result.pvalues[~np.isnan(result.pvalues)])
     n, levels = len(pvalues), np.linspace(0, 1, 400) ** 2
     band = [binom.ppf(share, n, levels) / n for share in (0.025, 0.975)]
-    ax.fill_between(
-        levels, band[0], band[1], color="0.88", linewidth=0, label="an exact test, 95% at each level"
-    )
+    ax.fill_between(levels, band[0], band[1], color="0.88", linewidth=0, label="an exact test, 95% at each level")
     ax.plot(levels, levels, color="0.6", linewidth=0.8)
     shares = np.r_[np.arange(n + 1) / n, 1]
-    ax.step(
-        np.r_[0, pvalues, 1], shares, where="post", color="C0", clip_on=False, label=f"{n:,} simulated nulls"
-    )
+    ax.step(np.r_[0, pvalues, 1], shares, where="post", color="C0", clip_on=False, label=f"{n:,} simulated nulls")
     low, high = result.conf_int()
     errors = [[result.rate - low], [high - result.rate]]
     label = f"{result.rate:.1%} rejected at {result.alpha:g}"
