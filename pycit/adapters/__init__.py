@@ -1,0 +1,16 @@
+"""Pycit's tests inside other libraries. Each adapter imports its host only when it is used."""
+
+from typing import Any
+
+from pycit.adapters._causal_learn import causal_learn
+from pycit.adapters._pgmpy import PgmpyTest
+
+__all__ = ["PgmpyTest", "ScreenSelector", "causal_learn"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "ScreenSelector":
+        from pycit.adapters._selector import ScreenSelector
+
+        return ScreenSelector
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,117 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import pycit
+from pycit._learners import Auto
+from pycit.adapters import PgmpyTest, ScreenSelector, causal_learn
+
+A, B, C, D = np.random.default_rng(1).normal(size=(4, 400))
+STEP = A + 2 * np.tanh(3 * A)
+# b <- a -> c -> d, where a line cannot explain away what b and c share.
+FRAME = pd.DataFrame({"a": A, "b": STEP + B, "c": STEP + C, "d": STEP + C + D})
+DATA, EDGES = FRAME.to_numpy(), {(0, 1), (0, 2), (2, 3)}
+
+
+@pytest.fixture
+def cit():
+    return pytest.importorskip("causallearn.utils.cit").CIT
+
+
+def skeleton(graph):
+    return set(zip(*np.nonzero(np.triu(graph.graph)), strict=True))
+
+
+def test_pc_and_fci_find_the_skeleton_that_fishers_z_misses(cit):
+    from causallearn.search.ConstraintBased.FCI import fci
+    from causallearn.search.ConstraintBased.PC import pc
+
+    name = causal_learn(rng=0)
+    assert skeleton(pc(DATA, 0.01, name, show_progress=False).G) == EDGES
+    assert skeleton(fci(DATA, name, 0.01, show_progress=False)[0]) == EDGES
+    assert (1, 2) in skeleton(pc(DATA, 0.01, "fisherz", show_progress=False).G)
+
+
+@pytest.mark.parametrize("method", pycit.methods.TESTS)
+def test_an_answer_is_free_of_the_order_of_columns(cit, method):
+    name = causal_learn(method, rng=0)
+    assert cit(DATA, name)(2, 3, [0, 1]) == cit(DATA, name)(3, 2, [1, 0]) < 0.05
+
+
+def test_options_and_categories_reach_the_test(cit):
+    codes = np.digitize(A, [-1, 0, 1])
+    data, linear = np.column_stack([DATA[:, 1:3], codes]), {"learner": "linear", "x_model": "linear"}
+    names = causal_learn(categorical=[2], **linear), causal_learn(**linear)
+    for name, z in zip(names, (pd.Categorical(codes), codes), strict=True):
+        expected = pycit.gcm(data[:, 0], data[:, 1], z, **linear).pvalue
+        assert cit(data, name)(0, 1, [2]) == pytest.approx(expected, rel=1e-6, abs=0)
+    with pytest.raises(TypeError, match="lerner"):
+        causal_learn(lerner="linear")
+
+
+def test_a_fit_is_reused_across_questions(cit, monkeypatch):
+    calls, fit = [], Auto._fit
+    monkeypatch.setattr(Auto, "_fit", lambda *arguments: calls.extend(arguments[2].names) or fit(*arguments))
+    test = cit(DATA, causal_learn(rng=0))
+    for pair in ((1, 2), (1, 3), (3, 2)):
+        test(*pair, [0])
+    assert [calls.count(name) for name in ("X2", "X3", "X4")] == [1, 1, 1]
+
+
+def test_a_saved_cache_serves_only_its_own_test(cit, tmp_path):
+    path = str(tmp_path / "p.json")
+    test = cit(DATA, causal_learn(rng=0), cache_path=path)
+    pvalue, test.last_time_cache_saved = test(1, 2, [0]), 0
+    test.save_to_local_cache()
+    assert cit(DATA, causal_learn(rng=0), cache_path=path).pvalue_cache["1;2|0"] == pvalue
+    with pytest.raises(ValueError, match="another test"):
+        cit(DATA, causal_learn("rbpt", rng=0), cache_path=path)
+
+
+@pytest.mark.parametrize(("variant", "rule"), [("parallel", None), ("stable", "pvalue"), ("orig", "effect")])
+def test_pgmpy_finds_the_skeleton_and_the_collider(variant, rule):
+    search = pytest.importorskip("pgmpy.causal_discovery").PC
+    frame = pd.DataFrame({"a": A, "kind": np.where(B > 0, "u", "v"), "c": A + 2 * (B > 0) + C})
+    found = search(variant, PgmpyTest(frame, rng=0), orient_rule=rule, n_jobs=2, show_progress=False).fit(frame)
+    assert set(found.causal_graph_.edges()) == {("a", "c"), ("kind", "c")}
+
+
+def test_pgmpy_gets_the_tests_own_pvalue():
+    test = PgmpyTest(FRAME, rng=0)
+    assert test("c", "b", ["a"], significance_level=0.001)
+    assert test.p_value_ == pytest.approx(pycit.gcm("c ~ b | a", data=FRAME).pvalue)
+    with pytest.raises(ValueError, match="no column 'e'"):
+        test("a", "e")
+
+
+@pytest.mark.filterwarnings("ignore::pycit.PycitWarning", "ignore:No features were selected")
+@parametrize_with_checks([ScreenSelector(n_jobs=1)])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_selector_in_a_pipeline():
+    frame = pd.DataFrame({"y": A, "proxy": A + B, "kind": np.where(C > 0, "u", "v")}, index=np.arange(400)[::-1])
+    selector = ScreenSelector(alpha=0.01, random_state=0).set_output(transform="pandas")
+    pipeline = make_pipeline(selector, LinearRegression()).fit(frame, 2 * A + D)
+    assert list(pipeline[-1].feature_names_in_) == ["y"]
+    assert pipeline[-1].coef_ == pytest.approx([2], abs=0.2)
+
+
+def test_selector_reads_integer_labels_as_classes_and_keeps_what_it_cannot_test():
+    labels = np.where(A + B > 0, 1, 2 * (C > 0))
+    with pytest.warns(pycit.PycitWarning) as caught:
+        selector = ScreenSelector(alpha=0.01, random_state=0).fit(np.column_stack([A, D, np.ones(400)]), labels)
+    assert selector.get_support().tolist() == [True, False, True]
+    assert "'x2' could not be tested" in str(caught[-1].message)
+
+
+def test_hosts_are_imported_only_when_used():
+    code = "import sys, pycit.adapters; assert not {'causallearn', 'pgmpy', 'sklearn'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
