@@ -27,7 +27,7 @@ class Scheme(NamedTuple):
 
 
 LEAVE_OUT = Scheme()
-CROSS_FIT = Scheme(n_folds=DEFAULT_FOLDS)
+CROSS_FIT = Scheme(n_folds=4)
 HOLD_OUT = Scheme(test_size=0.35)
 HALVES = Scheme(test_size=0.5)
 
@@ -79,7 +79,10 @@ class Plan:
         if n_repeats > 1 and (in_sample or isinstance(scheme.test_size, np.ndarray)):
             raise ValueError(f"n_repeats needs random splits, but {asked[0]} fixes the split.")
         if n_repeats > 1 and not asked and default is LEAVE_OUT:
-            scheme, asked = CROSS_FIT, ["n_repeats"]  # leaving each row out has nothing random to repeat
+            scheme, asked = (
+                Scheme(n_folds=DEFAULT_FOLDS),
+                ["n_repeats"],
+            )  # leaving each row out has nothing random to repeat
         return cls(scheme if asked else default, not asked, in_sample, n_repeats, as_seed(rng), check_n_jobs(n_jobs))
 
     def parts(self, sample: Sample, seed: int) -> list[tuple[Rows, Rows]]:

@@ -6,14 +6,38 @@ from pycit._base import Array, cached
 from pycit._data import Columns
 from pycit._engine.sections import GeneralSection, LinearSection, Section, predict_at
 from pycit._engine.split import Split
-from pycit._engine.x_part import AutoSection, Shrinker, XPart
+from pycit._engine.x_fit import AutoSection, Shrinker
+from pycit._engine.x_part import Features, XPart
 from pycit._learners import Auto, Fit, Learner, LinearFit
 from pycit._learners.base import numbers
+from pycit.conditional._joint import Conditional
 from pycit.conditional._resampling import Observed
 
 
 def section_of(fit: Fit, x: Columns, z: Columns) -> Section:
     return LinearSection(fit, x, z) if isinstance(fit, LinearFit) else GeneralSection(fit, x.take(slice(0)), z)
+
+
+def features_under(split: Split, laws: list[Conditional], resampled: bool) -> dict[str, Features]:
+    """The default g's features in each part, centred under that part's law."""
+    train, seed = split.train, split.stream("features")
+    part = XPart(train.x, train.z, train.y.dense() - split.backbone("train", resampled), laws[0])
+    return {"train": part.at(train.z, laws[0], seed), "test": part.at(split.test.z, laws[1], seed // 2)}
+
+
+def _features(split: Split, resampled: bool) -> dict[str, Features]:
+    if resampled or not split.plan.shares_rows:
+        return features_under(split, [split.conditional(part, resampled) for part in split.rows], resampled)
+
+    def of_all_rows() -> Features:
+        whole = split.whole()
+        law, sample = whole.conditional(), whole.sample
+        part = XPart(sample.x, sample.z, sample.y.dense() - whole.backbone("test", False), law)
+        return part.at(sample.z, law, whole.stream("features"))
+
+    split.conditional()  # for its diagnostics
+    features = split.shared.get("features", of_all_rows)
+    return {part: features.take(rows) for part, rows in split.rows.items()}
 
 
 class Predictor:
@@ -29,14 +53,11 @@ class Predictor:
         self.section: Section
         if isinstance(learner, Auto):
             self.backbone = {part: split.backbone(part, resampled) for part in self.backbone}
-            residual, law = train.y.dense() - self.backbone["train"], split.conditional("train", resampled)
-            self._part = XPart(train.x, train.z, residual, law)
-            self._features = self._part.at(train.z, law, split.stream("features"))
-            self._coefficients = Shrinker(self._features, residual, train.x.values[None]).fit(
-                Observed(train.x.values).tiles()
-            )
-            features = self._part.at(test.z, split.conditional("test", resampled), split.stream("test features"))
-            self.section = AutoSection(np.asarray(self.backbone["test"]), features, self._coefficients)
+            features, x = _features(split, resampled), train.x.values
+            shrinker = Shrinker(features["train"], train.y.dense() - self.backbone["train"], x[None])
+            self._coefficients = shrinker.fit(Observed(x).tiles())
+            self._on_train = features["train"]
+            self.section = AutoSection(np.asarray(self.backbone["test"]), features["test"], self._coefficients)
             description = self.section.description
         else:
             self._fit = learner.fit(train.x.beside(train.z), train.y, split.folding("g"))
@@ -74,7 +95,7 @@ class Predictor:
         train = self._split.train
         if not isinstance(self.section, AutoSection):
             return self._fit.predict(train.x.beside(train.z))
-        return predict_at(AutoSection(np.zeros((len(train), 1)), self._features, self._coefficients), train.x.values)
+        return predict_at(AutoSection(np.zeros((len(train), 1)), self._on_train, self._coefficients), train.x.values)
 
     def regress_on_z(self, learner: Learner) -> Fit:
         """The regression of g, less its backbone, on z: over the training and the unlabeled rows."""
@@ -83,7 +104,9 @@ class Predictor:
         extra_x, extra_z = split.sample.unlabeled_x, split.sample.unlabeled_z
         if extra_x is not None and extra_z is not None:
             if isinstance(self.section, AutoSection):
-                features = self._part.at(extra_z, split.law(self._resampled).at(extra_z), split.stream("unlabeled"))
+                features = self._on_train.part.at(
+                    extra_z, split.law(self._resampled).at(extra_z), split.stream("unlabeled")
+                )
                 extra = predict_at(
                     AutoSection(np.zeros((len(extra_z), 1)), features, self._coefficients), extra_x.values
                 )

@@ -15,7 +15,7 @@ MAX_RESAMPLES = 10_000_000
 # Equal statistics can differ by the order in which their terms were summed.
 _TIE_TOLERANCE = 1e-11
 _BLOCK_DRAWS = 128
-_BLOCK_CELLS = 1 << 24
+_MANY_ROWS = 20_000  # past this, smaller blocks keep Ctrl-C prompt
 _CELLS_WORTH_THREADS = 300_000
 
 EXTREMENESS = {"two-sided": np.abs, "greater": np.positive, "less": np.negative}
@@ -45,7 +45,7 @@ def resample(
     block: int = 0,
 ) -> Array:
     """Run blocks whose sizes never depend on the cores: `quick` ones on threads, others through joblib."""
-    block = block or int(np.clip(_BLOCK_CELLS // n_rows // 16 * 16, 32, _BLOCK_DRAWS))
+    block = block or (_BLOCK_DRAWS if n_rows <= _MANY_ROWS else _BLOCK_DRAWS // 2)
     sizes = list(enumerate(min(block, n_resamples - start) for start in range(0, n_resamples, block)))
     if not quick:
         return np.concatenate(fan_out(_one_block, sizes, n_jobs=n_jobs, shared=(statistics,), label="resampling"))

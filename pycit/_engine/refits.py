@@ -10,9 +10,11 @@ from pycit._data import Columns, Sample
 from pycit._engine.losses import Loss
 from pycit._engine.plan import Rows
 from pycit._engine.sections import MeanLoss, dense_draws
-from pycit._engine.x_part import AutoSection, Shrinker, XPart
+from pycit._engine.split import Split
+from pycit._engine.x_fit import AutoSection, Shrinker
+from pycit._engine.x_part import Features
 from pycit._learners import Folding, Learner, Linear
-from pycit.conditional._joint import Conditional, Draws
+from pycit.conditional._joint import Draws
 from pycit.conditional._resampling import Tiles
 
 
@@ -117,22 +119,11 @@ class AutoRefits:
 
     description = "auto (the fit on z, plus a part in x refitted in closed form)"
 
-    def __init__(
-        self,
-        parts: list[Sample],
-        backbones: list[Array],
-        laws: list[Conditional],
-        typical_x: Array,
-        loss: Loss,
-        seed: int,
-    ) -> None:
-        """Each list holds the training part's and then the test part's."""
-        train, test = parts
-        residual = train.y.dense() - backbones[0]
-        part = XPart(train.x, train.z, residual, laws[0])
-        self._shrinker = Shrinker(part.at(train.z, laws[0], seed), residual, typical_x)
-        self._features, self._backbone = part.at(test.z, laws[1], seed + 1), backbones[1]
-        self._y, self._loss = test.y.dense(), loss
+    def __init__(self, split: Split, features: dict[str, Features], typical_x: Array) -> None:
+        residual = split.train.y.dense() - split.backbone("train", resampled=True)
+        self._shrinker = Shrinker(features["train"], residual, typical_x)
+        self._features, self._backbone = features["test"], split.backbone("test", resampled=True)
+        self._y, self._loss = split.test.y.dense(), split.loss
 
     def risks(self, train: Tiles, test: Tiles) -> Array:
         section = AutoSection(self._backbone, self._features, self._shrinker.fit(train))

@@ -12,8 +12,9 @@ from pycit._learners.surface.inputs import Scaler
 from pycit._parallel import in_threads
 from pycit.conditional._resampling import row_tiles
 
-_LANDMARKS = 500
-_LEAST_RANK = 100
+_LANDMARKS = 256
+_LEAST_RANK = 80
+_SCALING_ROWS = 10_000
 _TILE_ROWS = 1024
 _STRIPES = 8  # fixed, so that the order of the sums never depends on the cores
 
@@ -24,7 +25,7 @@ class KernelForm:
     def __init__(self, z: Columns, scores: Array, seed: int) -> None:
         self._z, self._scores, self._seed = z, scores, seed
         rng = np.random.default_rng(seed)
-        self._scaler = Scaler(z if len(z) <= 20 * _LANDMARKS else z.take(rng.choice(len(z), 20 * _LANDMARKS)))
+        self._scaler = Scaler(z if len(z) <= _SCALING_ROWS else z.take(rng.choice(len(z), _SCALING_ROWS)))
         points = self._points(z if len(z) <= _LANDMARKS else z.take(rng.choice(len(z), _LANDMARKS, False)))
         rank = max(_LEAST_RANK, _LANDMARKS**2 // len(z))
         self._sigma, self._centres, self._whiten = landmark_root(points, 0.5, 1e-6, rank)

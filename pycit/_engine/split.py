@@ -69,7 +69,7 @@ class Split:
         self.sample, self.plan, self.models, self.seed = sample, plan, models, seed
         self.rows = dict(zip(("train", "test"), rows, strict=True))
         self.report = Report()
-        self._shared, self._own = shared, Memo()
+        self.shared, self._own = shared, Memo()
 
     @cached
     def train(self) -> Sample:
@@ -83,6 +83,10 @@ class Split:
     def loss(self) -> Loss:
         assert self.models.loss is not None
         return self.models.loss
+
+    def whole(self) -> "Split":
+        """All the rows as one part, for what the folds share."""
+        return Split(self.sample, (slice(None), slice(None)), self.plan, self.models, self.plan.seed, self.shared)
 
     def stream(self, label: str) -> int:
         return child_seed(self.seed, crc32(label.encode()))
@@ -129,7 +133,7 @@ class Split:
         return fit.in_sample(getattr(self, part).y.dense()) if resampled else fit.prediction
 
     def _memo(self, shared: bool) -> Memo:
-        return self._shared if shared else self._own
+        return self.shared if shared else self._own
 
     def _recorded(self, law: LawFit, conditional: Conditional, part: str) -> Conditional:
         if part == "test":

@@ -6,37 +6,29 @@ many resampled x are fitted at once.
 """
 
 from dataclasses import dataclass
-from math import log
 
 import numpy as np
 
 from pycit._base import Array
 from pycit._data import Columns
+from pycit._data.columns import take_rows
 from pycit._engine.plan import Rows
-from pycit._engine.sections import dense_draws, is_numeric
+from pycit._engine.sections import dense_draws
+from pycit._kernels.curves import bin_centres, bin_masses, bins
 from pycit._learners.folds import class_codes
-from pycit._learners.surface.evidence import inverse_root
 from pycit._learners.surface.inputs import Scaler, draw_in_tails
-from pycit._learners.surface.screen import surprise
 from pycit.conditional._joint import Conditional, Draws
-from pycit.conditional._resampling import Tiles, row_tiles
+from pycit.conditional._resampling import row_tiles
 
 _MAX_CURVED_COLUMNS = 8
 _MAX_MODIFIERS = 24
 _MAX_INTERACTIONS = 200
-_ROWS_FOR_LAYOUT = 4000
-_N_BINS = 255
-
-
-def _bins(standardised: Array) -> Array:
-    squashed = standardised / np.sqrt(9 + standardised * standardised)
-    return (squashed * (_N_BINS / 2 - 1e-6) + _N_BINS / 2).astype(np.intp)
+ROWS_FOR_LAYOUT = 4000
 
 
 def _curve_table(n_waves: int) -> Array:
     """Bins x features: a parabola and some waves."""
-    squashed = (np.arange(_N_BINS) + 0.5) / (_N_BINS / 2) - 1
-    value = draw_in_tails(3 * squashed / np.sqrt(1 - squashed**2))
+    value = draw_in_tails(bin_centres())
     angles = 1.5 * np.outer(value, np.arange(1, n_waves + 1))
     return np.column_stack([value**2 / 2, np.sin(angles), np.cos(angles)])
 
@@ -54,8 +46,8 @@ class _Curve:
     place: slice
 
     def bins(self, draws: Draws, mean: Array) -> Array:
-        centre = mean[:, [self.dense_column]] if self.centre is None else self.centre
-        return _bins((draws[self.column] - centre) / self.unit)
+        centre = mean[:, self.dense_column] if self.centre is None else np.full(len(mean), self.centre)
+        return bins(draws[self.column], centre, self.unit)
 
 
 class XPart:
@@ -78,7 +70,7 @@ class XPart:
             ):
                 self.curves.append(_Curve(j, k, centre, unit, table, slice(end, end := end + table.shape[1])))
 
-        some = slice(None, None, max(1, len(z) // _ROWS_FOR_LAYOUT))
+        some = slice(None, None, max(1, len(z) // ROWS_FOR_LAYOUT))
         self._scaler = Scaler(z.take(some))
         count = min(_MAX_MODIFIERS, _MAX_INTERACTIONS // self.width, len(z) // (8 * self.width))
         self._modifying = _most_relevant(self._scaler(z.take(some)).warped, residual[some], count)
@@ -90,15 +82,20 @@ class XPart:
 
     def at(self, z: Columns, law: Conditional, seed: int) -> "Features":
         modifiers, centres = [], []
-        for tile, rows in enumerate(row_tiles(len(z), _ROWS_FOR_LAYOUT)):
+        for tile, rows in enumerate(row_tiles(len(z), ROWS_FOR_LAYOUT)):
             warped, here = self._scaler(z.take(rows)).warped[self._modifying], law.take(rows)
             mean = ((here.mean - self._x_centre) / self._x_unit).T[: self._with_mean]
-            modifiers.append(np.concatenate([warped, warped[: self._n_squares] ** 2 - 1, mean]).T)
+            modifiers.append(np.concatenate([warped, warped[: self._n_squares] ** 2 - 1, mean], dtype=np.float32).T)
             if self.curves:
                 points, weights = here.nodes(seed + tile)
                 tables = (curve.table.take(curve.bins(points, here.mean), axis=0) for curve in self.curves)
-                centres.append(np.hstack([(weights[:, None] @ table)[:, 0] for table in tables]))
+                centres.append(np.hstack([(weights[:, None] @ table)[:, 0] for table in tables], dtype=np.float32))
         return Features(self, law.mean, np.concatenate(modifiers), np.concatenate(centres) if centres else None)
+
+
+def times(matrix: Array, stack: Array) -> Array:
+    """A matrix product along a stack's first axis."""
+    return np.dot(matrix, stack.reshape(len(stack), -1)).reshape(-1, *stack.shape[1:])
 
 
 def _most_relevant(warped: Array, residual: Array, count: int) -> Array:
@@ -122,13 +119,17 @@ class Features:
     modifiers: Array
     centres: Array | None
 
+    def take(self, rows: Rows) -> "Features":
+        centres = None if self.centres is None else take_rows(self.centres, rows)
+        return Features(self.part, take_rows(self.mean, rows), take_rows(self.modifiers, rows), centres)
+
     def combine(self, rows: Rows, draws: Draws, coefficients: Array) -> Array:
         """Rows x draws x outputs: the sum of the features times their coefficients."""
         part, mean, total = self.part, self.mean[rows], 0.0
         for k, column in enumerate(dense_draws(part.layout, draws)):
             slope, modifying = coefficients[k], coefficients[part.interactions[k]]
             if modifying.any():
-                slope = slope + np.tensordot(self.modifiers[rows], modifying, 1)
+                slope = slope + times(self.modifiers[rows], modifying)
             total = total + (column - mean[:, [k]])[:, :, None] * (slope / part.unit[k])
         for curve in part.curves:
             weights = coefficients[curve.place]
@@ -137,8 +138,8 @@ class Features:
                 # A curve is seldom kept, so only the draws that have one pay for it.
                 chosen = active if weights.shape[1] > 1 else slice(None)
                 bins = curve.bins([d if d.shape[1] == 1 else d[:, chosen] for d in draws], mean)
-                table = np.tensordot(curve.table, weights[:, active], 1)
-                centres = np.tensordot(self._centres(curve)[rows], weights[:, active], 1)
+                table = times(curve.table, weights[:, active])
+                centres = times(self._centres(curve)[rows], weights[:, active])
                 total[:, chosen] += table[bins, np.arange(len(active))] - centres  # type: ignore[index]
         return np.asarray(total)
 
@@ -152,72 +153,10 @@ class Features:
                 sums = weighted @ (column - mean[:, [k]]) / part.unit[k]
                 out[k, :, output], out[part.interactions[k], :, output] = sums[0], sums[1:]
             for curve in part.curves:
-                cells = curve.bins(draws, mean) * n_draws + np.arange(n_draws)
-                mass = np.bincount(cells.ravel(), np.repeat(ry, n_draws), _N_BINS * n_draws)
-                expected = ry @ self._centres(curve)[rows]
-                out[curve.place, :, output] = curve.table.T @ mass.reshape(_N_BINS, -1) - expected[:, None]
+                sums = bin_masses(curve.bins(draws, mean), ry) @ curve.table - ry @ self._centres(curve)[rows]
+                out[curve.place, :, output] = sums.T
         return out
 
     def _centres(self, curve: _Curve) -> Array:
         assert self.centres is not None
         return self.centres[:, curve.place.start - self.part.width : curve.place.stop - self.part.width]
-
-
-class Shrinker:
-    """Turns inner products into coefficients: the plain slopes always, anything else where it stands out."""
-
-    def __init__(self, features: Features, residual: Array, typical: Array) -> None:
-        """`typical` (draws x rows x columns) holds values of x like those that will be fitted."""
-        part, n = features.part, len(residual)
-        self._features, self._residual = features, residual
-        rows, identity = slice(None, None, max(1, n // _ROWS_FOR_LAYOUT)), np.eye(part.size)[:, :, None]
-        values = np.concatenate([features.combine(rows, list(x[rows].T[:, :, None]), identity) for x in typical])
-        values = values[:, :, 0] * np.sqrt(n / len(values))
-        penalty = np.full(part.size, 2.0 + 0.003 * n)
-        penalty[: part.width] = 0.1
-        self._root = inverse_root(values.T @ values, penalty)
-        # Each score's own spread, so that a few wild rows cannot make a feature stand out.
-        squares = np.tile(residual[rows] ** 2, (len(typical), 1))
-        variances = np.maximum((self._root @ values.T) ** 2 @ squares, squares.mean(axis=0))
-        self._noise = np.sqrt(variances)[:, None] + 1e-300
-        self._groups = [curve.place for curve in part.curves] + [p for p in part.interactions if p.stop > p.start]
-
-    def fit(self, tiles: Tiles) -> Array:
-        products = sum(self._features.products(rows, draws, self._residual) for rows, draws in tiles)
-        scores = np.tensordot(self._root, products, 1)
-        width, squares = self._features.part.width, (scores / self._noise) ** 2 + 1e-300
-        kept = (squares > 2 * log(squares[:, 0].size) + 2.5) * (1 - 1 / squares)
-        for group in self._groups:
-            total, df = squares[group].sum(axis=0), group.stop - group.start
-            stands_out = surprise(total, df) > 2 + log(len(self._groups) * scores.shape[2])
-            kept[group] = np.maximum(kept[group], stands_out * (1 - df / total))
-        # Slopes shrunk to nothing would make pooled folds reject too often, so they keep most of their size.
-        kept[:width] = np.maximum(kept[:width], np.maximum(0.6, 1 - (width - 1) / squares[:width].sum(axis=0)))
-        return np.tensordot(self._root.T, kept * scores, 1)
-
-
-@dataclass(frozen=True)
-class AutoSection:
-    backbone: Array
-    features: Features
-    coefficients: Array
-
-    @property
-    def affine(self) -> bool:
-        part = self.features.part
-        return is_numeric(part.layout) and not any(self.coefficients[c.place].any() for c in part.curves)
-
-    @property
-    def description(self) -> str:
-        part = self.features.part
-        found = {
-            "linear": True,
-            "curved": any(self.coefficients[curve.place].any() for curve in part.curves),
-            "interacting with z": any(self.coefficients[place].any() for place in part.interactions),
-        }
-        return f"auto (the fit on z, plus x: {', '.join(name for name, there in found.items() if there)})"
-
-    def predict(self, rows: Rows, draws: Draws) -> Array:
-        prediction = self.features.combine(rows, draws, self.coefficients)
-        prediction += self.backbone[rows, None]
-        return prediction

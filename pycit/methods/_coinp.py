@@ -20,6 +20,7 @@ from pycit._engine import (
 )
 from pycit._engine.losses import LossLike
 from pycit._engine.plan import Rng
+from pycit._engine.predictors import features_under
 from pycit._engine.ranks import resample
 from pycit._engine.refits import AutoRefits, GeneralRefits, LinearRefits, Refits, gathered
 from pycit._engine.resampling import DEFAULT_STEPS, check_steps, permute, resampled_verdict
@@ -124,13 +125,12 @@ def _shuffle(split: Split, law: Conditional | None, part: str = "test") -> Shuff
 def _refits(split: Split, laws: list[Any], train_resampler: Resampler) -> Refits:
     learner, train, test = split.models.learner, split.train, split.test
     if isinstance(learner, Auto):
-        backbones = [split.backbone(part, resampled=True) for part in _PARTS]
         if laws[0] is None:
             overall = Learned(learner).learn(train.z.select([]), train.x, split.folding("x"))
             laws = [overall.at(part.z.select([])) for part in (train, test)]
         # Draws of their own, so that the real x and its permutations are all treated alike.
         typical_x = gathered(train_resampler.tiles(-1, 1 + min(15, 4000 // len(train))), len(train))
-        return AutoRefits([train, test], backbones, laws, typical_x, split.loss, split.stream("features"))
+        return AutoRefits(split, features_under(split, laws, resampled=True), typical_x)
     if isinstance(learner, Linear) and learner.is_least_squares(train.y):
         return LinearRefits(learner, train, test, split.loss)
     return GeneralRefits(learner, train, test, split.loss, split.stream("g"))

@@ -53,7 +53,7 @@ def kgcm(
     Notes
     -----
     The residuals' products are weighed by a Gaussian kernel on z, and compared with random flips of
-    their signs. Past 500 rows the kernel has low rank. By default each row is predicted from the others.
+    their signs. Past 256 rows the kernel has low rank. By default each row is predicted from the others.
 
     Examples
     --------

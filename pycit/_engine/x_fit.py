@@ -1,0 +1,75 @@
+"""Fitting the default g's part in x, and the g that results."""
+
+from dataclasses import dataclass
+from math import log
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._engine.plan import Rows
+from pycit._engine.sections import is_numeric
+from pycit._engine.x_part import ROWS_FOR_LAYOUT, Features, times
+from pycit._learners.surface.evidence import inverse_root
+from pycit._learners.surface.screen import surprise
+from pycit.conditional._joint import Draws
+from pycit.conditional._resampling import Tiles
+
+
+class Shrinker:
+    """Turns inner products into coefficients: the plain slopes always, anything else where it stands out."""
+
+    def __init__(self, features: Features, residual: Array, typical: Array) -> None:
+        """`typical` (draws x rows x columns) holds values of x like those that will be fitted."""
+        part, n = features.part, len(residual)
+        self._features, self._residual = features, residual
+        rows, identity = slice(None, None, max(1, n // ROWS_FOR_LAYOUT)), np.eye(part.size)[:, :, None]
+        values = np.concatenate([features.combine(rows, list(x[rows].T[:, :, None]), identity) for x in typical])
+        values = values[:, :, 0] * np.sqrt(n / len(values))
+        penalty = np.full(part.size, 2.0 + 0.003 * n)
+        penalty[: part.width] = 0.1
+        self._root = inverse_root(values.T @ values, penalty)
+        # Each score's own spread, so that a few wild rows cannot make a feature stand out.
+        squares = np.tile(residual[rows] ** 2, (len(typical), 1))
+        variances = np.maximum((self._root @ values.T) ** 2 @ squares, squares.mean(axis=0))
+        self._noise = np.sqrt(variances)[:, None] + 1e-300
+        self._groups = [curve.place for curve in part.curves] + [p for p in part.interactions if p.stop > p.start]
+
+    def fit(self, tiles: Tiles) -> Array:
+        products = sum(self._features.products(rows, draws, self._residual) for rows, draws in tiles)
+        scores = times(self._root, np.asarray(products))
+        width, squares = self._features.part.width, (scores / self._noise) ** 2 + 1e-300
+        kept = (squares > 2 * log(squares[:, 0].size) + 2.5) * (1 - 1 / squares)
+        for group in self._groups:
+            total, df = squares[group].sum(axis=0), group.stop - group.start
+            stands_out = surprise(total, df) > 2 + log(len(self._groups) * scores.shape[2])
+            kept[group] = np.maximum(kept[group], stands_out * (1 - df / total))
+        # Slopes shrunk to nothing would make pooled folds reject too often, so they keep most of their size.
+        kept[:width] = np.maximum(kept[:width], np.maximum(0.6, 1 - (width - 1) / squares[:width].sum(axis=0)))
+        return times(self._root.T, kept * scores)
+
+
+@dataclass(frozen=True)
+class AutoSection:
+    backbone: Array
+    features: Features
+    coefficients: Array
+
+    @property
+    def affine(self) -> bool:
+        part = self.features.part
+        return is_numeric(part.layout) and not any(self.coefficients[c.place].any() for c in part.curves)
+
+    @property
+    def description(self) -> str:
+        part = self.features.part
+        found = {
+            "linear": True,
+            "curved": any(self.coefficients[curve.place].any() for curve in part.curves),
+            "interacting with z": any(self.coefficients[place].any() for place in part.interactions),
+        }
+        return f"auto (the fit on z, plus x: {', '.join(name for name, there in found.items() if there)})"
+
+    def predict(self, rows: Rows, draws: Draws) -> Array:
+        prediction = self.features.combine(rows, draws, self.coefficients)
+        prediction += self.backbone[rows, None]
+        return prediction
