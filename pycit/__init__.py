@@ -1,6 +1,6 @@
 """Is x independent of y given z? Fast tests whose p-values hold their level by default."""
 
-from pycit import conditional, datasets, methods, theory
+from pycit import adapters, conditional, datasets, methods, theory
 from pycit._base import PycitWarning
 from pycit.analysis import by_group, compare, screen, simulate_power, simulate_size
 from pycit.methods import *  # noqa: F403
@@ -11,6 +11,7 @@ __all__ = [
     "Analysis",
     "PycitWarning",
     "Result",
+    "adapters",
     "by_group",
     "compare",
     "conditional",

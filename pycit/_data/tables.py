@@ -20,7 +20,7 @@ def is_table(data: Any) -> bool:
     if isinstance(data, np.ndarray):
         return data.dtype.names is not None
     return (
-        isinstance(data, Mapping)
+        (isinstance(data, Mapping) and not hasattr(data, "nnz"))  # one of SciPy's sparse matrices is a dict
         or is_a(data, "pandas", "DataFrame")
         or is_a(data, "polars", "DataFrame")
         or is_a(data, "pyarrow", "Table")
