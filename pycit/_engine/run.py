@@ -115,8 +115,8 @@ def _sizes(parts: list[tuple[Rows, Rows]], n: int) -> tuple[int, int]:
 def _settings(reports: list[Report]) -> dict[str, str]:
     """What the models came to in most of the splits."""
     if len(reports) < 2:
-        return reports[0].settings if reports else {}
-    return {key: Counter(r.settings[key] for r in reports).most_common(1)[0][0] for key in reports[0].settings}
+        return dict(sorted(reports[0].settings.items())) if reports else {}
+    return {key: Counter(r.settings[key] for r in reports).most_common(1)[0][0] for key in sorted(reports[0].settings)}
 
 
 def _diagnostics(reports: list[Report]) -> dict[str, float]:
@@ -126,4 +126,4 @@ def _diagnostics(reports: list[Report]) -> dict[str, float]:
             total = totals.setdefault(key, [0.0, 0.0])
             total[0] += top
             total[1] += bottom
-    return {key: top / bottom for key, (top, bottom) in totals.items() if bottom > 0}
+    return {key: top / bottom for key, (top, bottom) in sorted(totals.items()) if bottom > 0}
