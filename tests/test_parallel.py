@@ -15,9 +15,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from pycit import _parallel
 from pycit._base import PycitWarning, warn
-from pycit._parallel import check_n_jobs, collected_warnings, fan_out, in_threads, single_threaded_blas
+from pycit._parallel import check_n_jobs, coarse, collected_warnings, fan_out, in_threads, single_threaded_blas, workers
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
@@ -39,10 +38,12 @@ def threads_used(n_jobs):
 def clock(monkeypatch):
     """Two cores, no workers yet, and a clock that only the work moves."""
     now = [0.0]
-    monkeypatch.setattr(_parallel, "perf_counter", lambda: now[0])
-    monkeypatch.setattr(_parallel, "_cores", lambda: 2)
+    fresh = workers.LocalWorkers()
+    for module in (coarse, workers):
+        monkeypatch.setattr(module, "perf_counter", lambda: now[0])
+        monkeypatch.setattr(module, "local_workers", fresh)
+    monkeypatch.setattr(coarse, "n_cores", lambda: 2)
     monkeypatch.setattr(joblib, "effective_n_jobs", lambda n_jobs: 2)
-    monkeypatch.setattr(_parallel, "_process", _parallel._ProcessState())
     return now
 
 
@@ -192,9 +193,7 @@ def test_collecting_warnings_leaves_other_threads_and_classes_alone():
     assert mine == ["mine"] and [str(w.message) for w in shown] == ["theirs", "foreign"]
 
 
-@pytest.mark.parametrize(
-    ("terminal", "seconds", "shown"), [(True, 2, True), (True, 0.01, False), (False, 2, False)]
-)
+@pytest.mark.parametrize(("terminal", "seconds", "shown"), [(True, 2, True), (True, 0.01, False), (False, 2, False)])
 def test_progress_shows_for_long_outer_work_in_a_terminal(clock, monkeypatch, terminal, seconds, shown):
     stream = io.StringIO()
     stream.isatty = lambda: terminal
@@ -204,8 +203,6 @@ def test_progress_shows_for_long_outer_work_in_a_terminal(clock, monkeypatch, te
         clock[0] += seconds
         return item
 
-    results = fan_out(
-        lambda n: fan_out(inner, range(n), n_jobs=1, label="inner"), [2, 3, 1], n_jobs=1, label="outer"
-    )
+    results = fan_out(lambda n: fan_out(inner, range(n), n_jobs=1, label="inner"), [2, 3, 1], n_jobs=1, label="outer")
     assert results == [[0, 1], [0, 1, 2], [0]]
     assert ("outer" in stream.getvalue()) == shown and "inner" not in stream.getvalue()

@@ -1,0 +1,60 @@
+"""Blocks of work that release the GIL, on one pool of threads."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import cache
+from typing import Any
+
+from pycit._base import T
+from pycit._parallel.blas import single_threaded_blas
+from pycit._parallel.context import after_fork, in_worker, must_be_serial, n_cores
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(32, n_cores()), thread_name_prefix="pycit")
+
+
+after_fork(_pool.cache_clear)
+
+
+def in_threads(function: Callable[[Any], T], items: Iterable[Any], n_jobs: int | None) -> list[T]:
+    """Return ``function(item)`` for each item, in order. `function` should release the GIL.
+
+    An error or Ctrl-C stops every thread at the end of its current item.
+    """
+    items = list(items)
+    if must_be_serial(n_jobs, len(items)):
+        return [function(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    waiting = deque(enumerate(items))
+
+    def work() -> None:
+        in_worker.set(True)
+        try:
+            with single_threaded_blas():
+                while True:
+                    try:
+                        index, item = waiting.popleft()
+                    except IndexError:
+                        return
+                    results[index] = function(item)
+        finally:
+            waiting.clear()
+
+    n_threads = min(n_cores() if n_jobs is None or n_jobs == -1 else n_jobs, len(items))
+    helpers = []
+    try:
+        for _ in range(n_threads - 1):
+            helpers.append(_pool().submit(copy_context().run, work))
+        # The caller works too, so it never waits for a pool that other callers keep busy.
+        copy_context().run(work)
+    finally:
+        waiting.clear()
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in errors:
+        if error is not None:
+            raise error
+    return results
