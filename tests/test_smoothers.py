@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist, pdist
 
+from pycit._learners.gcv import GCV
 from pycit._learners.kernel_ridge import fit_gaussian_ridge, fit_kernel_ridge, fit_quadratic_ridge
-from pycit._learners.thin_plate import GCV, Cubics, fit_additive
+from pycit._learners.thin_plate import Cubics, fit_additive
 
 named_learners = pytest.mark.parametrize("fit", [fit_additive, fit_gaussian_ridge])
 seeded = settings(max_examples=15, derandomize=True, deadline=None)
@@ -155,8 +156,7 @@ def test_r_form_equals_refitting_each_fold(seed, n):
 
     rows, folds = np.arange(n), [f * n // 10 + np.arange(n // 10) for f in range(10)]
     errors = [
-        sum(np.sum((targets[f] - predict(np.setdiff1d(rows, f), f, p)) ** 2, axis=0) for f in folds)
-        for p in grid
+        sum(np.sum((targets[f] - predict(np.setdiff1d(rows, f), f, p)) ** 2, axis=0) for f in folds) for p in grid
     ]
     fitted = fit_kernel_ridge(z, targets, sigma=0.7).predict(z)
     for column, best in enumerate(np.argmin(errors, axis=0)):
@@ -170,9 +170,7 @@ def test_gaussian_ridge_equals_leaving_each_row_out():
 
     def predict(train, penalty):
         ones = np.ones((len(train), 1))
-        system = np.block(
-            [[kernel[np.ix_(train, train)] + 40 * penalty * np.eye(len(train)), ones], [ones.T, 0]]
-        )
+        system = np.block([[kernel[np.ix_(train, train)] + 40 * penalty * np.eye(len(train)), ones], [ones.T, 0]])
         solution = np.linalg.solve(system, np.vstack([targets[train], [0, 0]]))
         return kernel[:, train] @ solution[:-1] + solution[-1]
 

@@ -1,6 +1,6 @@
 """Kernel ridge regression: R's exact form, a Gaussian learner, and the RBPT paper's quadratic kernel."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,6 +8,8 @@ import numpy as np
 from scipy import linalg
 
 from pycit._base import Array
+from pycit._chunks import row_blocks
+from pycit._learners.scaling import Scaling
 
 MAX_SYSTEM = 10_000  # unknowns in one dense solve
 EXACT_ROWS = 1000
@@ -15,29 +17,6 @@ LANDMARKS = 500  # in place of all the rows, above EXACT_ROWS
 R_PENALTIES = tuple(10.0**power for power in range(-6, 5))
 _QUADRATIC_PENALTIES = np.logspace(0, -10, 10)
 _GAUSSIAN_PENALTIES = np.logspace(2, -8, 31)  # a row
-
-
-def row_blocks(n: int, width: int) -> Iterator[slice]:
-    """Slices of n rows, each small enough that `width` numbers a row take about 16 MB."""
-    step = max(1, 2**21 // max(width, 1))
-    return (slice(start, start + step) for start in range(0, n, step))
-
-
-@dataclass(frozen=True)
-class Scaling:
-    """Standardises columns, and drops the constant ones."""
-
-    varying: Array
-    mean: Array
-    scale: Array
-
-    @classmethod
-    def of(cls, z: Array) -> "Scaling":
-        varying = np.ptp(z, axis=0) > 0
-        return cls(varying, z.mean(axis=0)[varying], z.std(axis=0)[varying])
-
-    def __call__(self, z: Array) -> Array:
-        return (z[:, self.varying] - self.mean) / self.scale
 
 
 @dataclass(frozen=True)
