@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -36,6 +37,16 @@ def test_pc_and_fci_find_the_skeleton_that_fishers_z_misses(cit):
     assert skeleton(pc(DATA, 0.01, name, show_progress=False).G) == EDGES
     assert skeleton(fci(DATA, name, 0.01, show_progress=False)[0]) == EDGES
     assert (1, 2) in skeleton(pc(DATA, 0.01, "fisherz", show_progress=False).G)
+
+
+def test_a_found_graph_and_its_test_survive_pickling(cit):
+    from causallearn.search.ConstraintBased.PC import pc
+
+    found = pc(DATA, 0.01, causal_learn(), show_progress=False)
+    copy = pickle.loads(pickle.dumps(found))
+    assert skeleton(copy.G) == EDGES
+    test = cit(DATA, causal_learn("crt"))
+    assert pickle.loads(pickle.dumps(test))(1, 2, [0]) == test(1, 2, [0])
 
 
 @pytest.mark.parametrize("method", pycit.methods.TESTS)
