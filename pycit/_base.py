@@ -67,6 +67,15 @@ def check_size(value: Any, keyword: str) -> float:
     return float(value)
 
 
+def check_alpha(alpha: Any) -> float:
+    """Return `alpha` if it is a number strictly between 0 and 1."""
+    if not isinstance(alpha, Real):
+        raise TypeError(f"alpha must be a number between 0 and 1, such as 0.05; got {alpha!r}.")
+    if not 0 < float(alpha) < 1:
+        raise ValueError(f"alpha must lie strictly between 0 and 1, such as 0.05; got {alpha!r}.")
+    return float(alpha)
+
+
 class cached(Generic[T]):
     """`functools.cached_property` without its lock, which before Python 3.12 all instances share."""
 

@@ -5,12 +5,13 @@ Importing this package never starts R.
 
 from typing import TYPE_CHECKING, Any
 
-from pycit.r_compat._agreement import Comparison, CrossCheck
-from pycit.r_compat._cross_check import cross_check
-from pycit.r_compat._gcm_test import GCMTestResult, gcm_test
+# Imports within this folder are relative, since type checkers do not know that it installs as pycit.r_compat.
+from ._agreement import Comparison, CrossCheck
+from ._cross_check import cross_check
+from ._gcm_test import GCMTestResult, gcm_test
 
 if TYPE_CHECKING:
-    from pycit.r_compat._learner import RLearner
+    from ._learner import RLearner
 
 __all__ = ["Comparison", "CrossCheck", "GCMTestResult", "RLearner", "cross_check", "gcm_test"]
 
@@ -18,7 +19,7 @@ __all__ = ["Comparison", "CrossCheck", "GCMTestResult", "RLearner", "cross_check
 def __getattr__(name: str) -> Any:
     # RLearner needs scikit-learn, which takes a second to import.
     if name == "RLearner":
-        from pycit.r_compat._learner import RLearner
+        from ._learner import RLearner
 
         return RLearner
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

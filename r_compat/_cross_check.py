@@ -5,12 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from pycit.r_compat._agreement import Comparison, CrossCheck
-from pycit.r_compat._gcm_test import check_nsim, gcm_test
-from pycit.r_compat._regressions import as_regression, check_parameters, gam_basis_size
-from pycit.r_compat._session import Code, RError, call, r_version, require
 
-from pycit._base import Array
+from pycit._base import Array, check_choice
 from pycit._data import as_sample
 from pycit._engine.plan import Rng
 from pycit._learners import LearnerLike
@@ -19,6 +15,11 @@ from pycit._parallel import collected_warnings
 from pycit.methods import gcm
 from pycit.results import Result
 from pycit.results.wording import format_number, format_pvalue
+
+from ._agreement import Comparison, CrossCheck
+from ._gcm_test import check_nsim, gcm_test
+from ._regressions import as_regression, check_parameters, gam_basis_size
+from ._session import Code, RError, call, r_version, require
 
 PACKAGE = "GeneralisedCovarianceMeasure"
 _ENGINES = {"gam": "mgcv", "kernel.ridge": "CVST", "xgboost": "xgboost"}
@@ -145,13 +146,11 @@ def cross_check(
 
 def _choose_regression(method: Any, parameters: Any, z: Array) -> tuple[str, Mapping[str, Any]]:
     """Check the regression before R spends minutes on it."""
-    if method is not None and (not isinstance(method, str) or method not in _ENGINES):
-        raise ValueError(f"regr_method must be 'gam', 'kernel.ridge' or 'xgboost'; got {method!r}.")
     parameters = check_parameters(parameters)
     if method is None:
         enough = all(len(np.unique(column)) >= gam_basis_size(z) for column in z.T)
         method = "gam" if enough else "kernel.ridge"
-    if method in _END_TO_END:
+    if check_choice(method, _ENGINES, "regr_method") in _END_TO_END:
         as_regression(method, parameters)
     if method == "kernel.ridge":
         check_exact_rows(len(z) if z.shape[1] else 0)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from pycit.r_compat._regressions import as_regression
 
-from pycit._base import Array, check_count, warn
+from pycit._base import Array, check_alpha, check_count, warn
+from pycit._chunks import row_blocks
 from pycit._data import as_sample
 from pycit._engine.degenerate import Determined, is_rounding
 from pycit._engine.means import largest_mean, studentised_mean
@@ -15,10 +15,10 @@ from pycit._engine.plan import Rng, as_seed
 from pycit._engine.ranks import MAX_RESAMPLES, rank_among
 from pycit._engine.residuals import check_pairs, products
 from pycit._engine.verdict import Verdict
-from pycit._learners.kernel_ridge import row_blocks
 from pycit._parallel import single_threaded_blas
 from pycit.results import Result
-from pycit.results.effect import check_alpha
+
+from ._regressions import as_regression
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -113,21 +113,11 @@ def gcm_test(
             values[:, to_fit] = np.where(exact, 0, residuals)
         rx, ry = values[:, :width], values[:, width:]
         verdict = _verdict(products({"rx": rx, "ry": ry}), nsim, seed)
-    return GCMTestResult(
-        method="gcm_test",
-        title="Generalised covariance measure, as R's gcm.test",
-        x_names=sample.x.names,
-        y_names=sample.y.names,
-        z_names=sample.z.names,
-        nobs=len(sample),
-        n_dropped=sample.n_dropped,
-        n_train=len(sample) if to_fit.any() else 0,
-        n_test=len(sample),
-        seed=seed,
-        settings={"regression": regression},
-        alpha=alpha,
-        **vars(replace(verdict, residuals=(rx, ry), notes=tuple(notes))),
-    )
+    title = "Generalised covariance measure, as R's gcm.test"
+    sizes = len(sample) if to_fit.any() else 0, len(sample)
+    verdict = replace(verdict, residuals=(rx, ry), notes=tuple(notes))
+    result = verdict.as_result("gcm_test", title, sample, sizes, seed, {"regression": regression})
+    return GCMTestResult(alpha=alpha, **vars(result))
 
 
 def check_nsim(nsim: Any) -> int:

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pycit.r_compat._models import FIT, MEAN, MODELS, PREDICT
-from pycit.r_compat._session import Code, call, require
 from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_consistent_length, column_or_1d
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
-from pycit._base import Array
+from pycit._base import Array, check_choice
+
+from ._models import FIT, MEAN, MODELS, PREDICT
+from ._session import Code, call, require
 
 _FULL_NAMES = {spelling: name for name in MODELS for spelling in (name, *name.split("::"))}
 
@@ -74,8 +75,7 @@ class RLearner(BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> "RLearner":
         """Fit the model in R. The fit is kept as bytes, so that it can be pickled."""
-        if self.task not in ("regression", "classification"):
-            raise ValueError(f"task must be 'regression' or 'classification'; got {self.task!r}.")
+        check_choice(self.task, ("regression", "classification"), "task")
         if not isinstance(self.args, Mapping | None):
             raise TypeError(f"args must be a dict of the R function's arguments; got {self.args!r}.")
         fit, predictor = self._functions()

@@ -1,6 +1,6 @@
 """R source for the models that RLearner knows by name, and for running any fit and predict pair."""
 
-from pycit.r_compat._session import Code
+from ._session import Code
 
 # Each pair is fit(x, y, ...) and predict(model, x). x is a data frame; y is numeric, or a factor of
 # classes, and then the prediction is their probabilities.

@@ -46,9 +46,7 @@ def test_screen_equals_least_squares_by_hand(data):
         pvalues.append(2 * stats.norm.sf(abs(products.mean()) / products.std() * len(data) ** 0.5))
     frame = found.to_frame()
     assert list(frame.pvalue) == pytest.approx(pvalues, rel=1e-8, abs=0)
-    assert list(frame.pvalue_adjusted) == pytest.approx(
-        stats.false_discovery_control(pvalues), rel=1e-8, abs=0
-    )
+    assert list(frame.pvalue_adjusted) == pytest.approx(stats.false_discovery_control(pvalues), rel=1e-8, abs=0)
     assert found.rejected == ("a",) == tuple(frame.index[frame.rejected])
 
 
@@ -111,9 +109,7 @@ def test_unusable_features_say_why_and_leave_the_rest_unchanged(data):
     [
         lambda data, **options: pycit.screen(data, "y", **options),
         lambda data, **options: pycit.by_group("y ~ a | b", data=data, by="site", **options),
-        lambda data, **options: pycit.compare(
-            "y ~ a | b + site", data=data, methods=["gcm", "crt"], **options
-        ),
+        lambda data, **options: pycit.compare("y ~ a | b + site", data=data, methods=["gcm", "crt"], **options),
     ],
     ids=["screen", "by_group", "compare"],
 )
@@ -238,9 +234,7 @@ def test_strata_take_their_own_part_of_every_input(data):
 def test_unlabeled_rows_go_to_their_own_stratum(data):
     extra = make_data(600).drop(columns="y")
     found = pycit.by_group("y ~ a | b", data=data, by="site", method="rbpt2", unlabeled=extra, rng=0)["P"]
-    alone = pycit.rbpt2(
-        "y ~ a | b", data=data[data.site == "P"], unlabeled=extra[extra.site == "P"], rng=found.seed
-    )
+    alone = pycit.rbpt2("y ~ a | b", data=data[data.site == "P"], unlabeled=extra[extra.site == "P"], rng=found.seed)
     assert numbers(found) == numbers(alone)
 
 
@@ -263,9 +257,7 @@ def test_compare_equals_each_test_alone(data):
 
 
 def test_compare_passes_a_keyword_to_the_tests_that_take_it(data):
-    found = pycit.compare(
-        data.b, data.y, data.a, methods=["gcm", "cpt"], n_steps=3, alternative="less", rng=0
-    )
+    found = pycit.compare(data.b, data.y, data.a, methods=["gcm", "cpt"], n_steps=3, alternative="less", rng=0)
     assert numbers(found["gcm"]) == numbers(pycit.gcm(data.b, data.y, data.a, alternative="less", rng=0))
     assert numbers(found["cpt"]) == numbers(pycit.cpt(data.b, data.y, data.a, n_steps=3, rng=0))
 
@@ -298,6 +290,4 @@ def test_the_standardized_plot_does_not_depend_on_units(data):
 def test_different_estimands_are_named_and_not_plotted_on_one_scale(data):
     found = pycit.compare("y ~ a | b", data=data, methods=["gcm", "rbpt"], rng=0)
     assert all(f"Estimand for {name}:" in str(found.summary()) for name in found)
-    assert (
-        "p-value" in found.plot(ax=pytest.importorskip("matplotlib.figure").Figure().subplots()).get_xlabel()
-    )
+    assert "p-value" in found.plot(ax=pytest.importorskip("matplotlib.figure").Figure().subplots()).get_xlabel()

@@ -74,9 +74,7 @@ def test_work_runs_on_the_workers_with_the_data_sent_once(client):
         values, places, pids = zip(*fan_out(work, range(40), n_jobs=None, shared=(Counted(),)), strict=True)
     assert values == tuple(range(40)) and set(places) == {1} and os.getpid() not in pids
     assert len(sends) == 1
-    assert [str(w.message) for w in caught if w.category is pycit.PycitWarning] == [
-        f"item {i}" for i in range(40)
-    ]
+    assert [str(w.message) for w in caught if w.category is pycit.PycitWarning] == [f"item {i}" for i in range(40)]
 
 
 def test_a_screen_survives_workers_lost_part_way(client, data, tmp_path):

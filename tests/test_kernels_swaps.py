@@ -131,9 +131,7 @@ def test_pairings_are_as_close_as_an_exact_sort_despite_an_outlier():
     rng = np.random.default_rng(0)
     key = np.r_[1e9, rng.normal(scale=20, size=499)]
     exact = np.argsort(key + 1.5 * rng.normal(size=(200, 500)))
-    ours, theirs = (
-        np.median(np.abs(key[p[:, ::2]] - key[p[:, 1::2]])) for p in (pairings(0, key, 200), exact)
-    )
+    ours, theirs = (np.median(np.abs(key[p[:, ::2]] - key[p[:, 1::2]])) for p in (pairings(0, key, 200), exact))
     assert ours == pytest.approx(theirs, rel=0.03)
 
 

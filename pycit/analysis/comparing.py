@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from pycit._base import check_alpha
 from pycit._data import Sample, as_sample
 from pycit._engine import as_seed
 from pycit._learners import FitCache, shared_fits
@@ -13,7 +14,6 @@ from pycit.analysis.keywords import check_keywords, check_method, keywords_of, p
 from pycit.analysis.rows import Outcome, attempt, gather
 from pycit.methods import TESTS
 from pycit.results import Analysis
-from pycit.results.effect import check_alpha
 from pycit.results.wording import independence
 
 
@@ -62,9 +62,7 @@ def compare(
     >>> pycit.compare(x, x + z + noise, z, methods=["gcm", "cpt"], rng=0).rejected
     ('gcm', 'cpt')
     """
-    listed = (
-        TESTS if methods is None else [methods] if isinstance(methods, str) or callable(methods) else methods
-    )
+    listed = TESTS if methods is None else [methods] if isinstance(methods, str) or callable(methods) else methods
     names = list(dict.fromkeys(check_method(method, "methods") for method in listed))
     if not names:
         raise ValueError(f"methods is empty. The tests are {', '.join(TESTS)}.")

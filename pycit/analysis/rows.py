@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycit._base import Array, child_seed, warn
+from pycit._base import Array, check_choice, child_seed, warn
 from pycit._data import Sample
 from pycit._data.blocks import Block
 from pycit._data.checks import quoted
@@ -58,8 +58,7 @@ def run_test(method: str, sample: Sample, options: Mapping[str, Any], threshold:
         return result
     ranks = len(result.null_distribution) + 1
     # Combining folds or repeats multiplies a p-value, and so the smallest one within reach.
-    multiplier = (options.get("n_folds") or 1) * (2 if options.get("n_repeats", 1) > 1 else 1)
-    enough = max(_ENOUGH_RANKS, 2 * multiplier)
+    enough = max(_ENOUGH_RANKS, 2 * result.pvalue_factor)
     if result.pvalue * ranks > enough or round(threshold * ranks, 6) >= enough / 2:
         return result
     wanted = min(math.ceil(round(enough / threshold, 6)) - 1, MAX_RESAMPLES)
@@ -79,8 +78,7 @@ def _gaps(block: Block) -> Array:
 
 def report_missing(blocks: Iterable[Block], missing: str) -> None:
     """Give the analysis's one warning, or error, about rows with a missing value."""
-    if missing not in ("drop", "raise"):
-        raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+    check_choice(missing, ("drop", "raise"), "missing")
     incomplete: Any = False
     gappy: dict[str, None] = {}
     for block in blocks:
@@ -88,17 +86,13 @@ def report_missing(blocks: Iterable[Block], missing: str) -> None:
         incomplete = incomplete | gaps.any(axis=1)
         gappy |= {block.names[j]: None for j in np.flatnonzero(gaps.any(axis=0))}
     if gappy:
-        loss = (
-            f"{incomplete.sum():,} of {len(incomplete):,} rows have a missing value in {quoted(list(gappy))}."
-        )
+        loss = f"{incomplete.sum():,} of {len(incomplete):,} rows have a missing value in {quoted(list(gappy))}."
         if missing == "raise":
             raise ValueError(f"{loss} Fill them in, or pass missing='drop'.")
         warn(f"{loss} They were dropped.")
 
 
-def gather(
-    outcomes: Mapping[Hashable, Outcome], *, adjust: str | None, alpha: float, **described: Any
-) -> Analysis:
+def gather(outcomes: Mapping[Hashable, Outcome], *, adjust: str | None, alpha: float, **described: Any) -> Analysis:
     """Adjust over the rows that were tested, and give each distinct warning once."""
     results = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Result)}
     errors = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Exception)}

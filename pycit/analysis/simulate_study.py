@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pycit._base import Array, check_count, child_seed, warn
+from pycit._base import Array, check_alpha, check_count, child_seed, warn
 from pycit._data import Sample, as_sample
 from pycit._engine import Models, as_seed
 from pycit._learners import FitCache, shared_fits
@@ -15,7 +15,6 @@ from pycit._parallel import check_n_jobs, fan_out
 from pycit.analysis.keywords import check_keywords, check_method, keywords_of, pop_data_keywords
 from pycit.analysis.rows import attempt
 from pycit.methods import TESTS
-from pycit.results.effect import check_alpha
 from pycit.results.wording import independence
 
 _MOST_SIMULATIONS = 1_000_000

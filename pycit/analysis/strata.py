@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, check_alpha
 from pycit._data import as_frame, as_sample
 from pycit._data.blocks import Block
 from pycit._data.checks import MIN_ROWS
@@ -20,7 +20,6 @@ from pycit.analysis.adjustment import check_adjust, strictest_threshold
 from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
 from pycit.analysis.rows import Outcome, attempt, gather, report_missing, row_seed, run_test
 from pycit.results import Analysis, Result
-from pycit.results.effect import check_alpha
 
 
 def by_group(
@@ -93,15 +92,11 @@ def by_group(
         if reader.names_in(value, role) is None:
             reader.read(value, role)  # so that its rows must pair with those of by
     clusters = [] if question.cluster is None else [question.cluster]
-    report_missing(
-        [*(block for role in question.blocks for block in role), *clusters, *keys], reading["missing"]
-    )
+    report_missing([*(block for role in question.blocks for block in role), *clusters, *keys], reading["missing"])
     held_out = _held_out(options, n_rows)
     unlabeled = _unlabeled_by_stratum(reading["unlabeled"], by_names)
 
-    values = {
-        role: value for role, value in given.items() if value is not None and not reader.names_in(value, role)
-    }
+    values = {role: value for role, value in given.items() if value is not None and not reader.names_in(value, role)}
     rows = []
     for name, positions in strata.items():
         inputs = given | {role: _take(value, positions) for role, value in values.items()}
@@ -150,9 +145,7 @@ def _columns_used(reader: Reader, given: dict[str, Any], by_names: list[Any]) ->
     """Return the columns that the question names. A formula's dot leaves out those of `by`."""
     x, cluster = given["x"], reader.names_in(given["cluster"], "cluster") or []
     if isinstance(x, str) and "~" in x and given["y"] is None:
-        used = {
-            v for part in parse_formula(x, reader.available, by_names + cluster) for v in variables_of(part)
-        }
+        used = {v for part in parse_formula(x, reader.available, by_names + cluster) for v in variables_of(part)}
     else:
         used = {name for role in "xyz" for name in reader.names_in(given[role], role) or ()}
     frame = as_frame(reader.data)
@@ -197,8 +190,6 @@ def _take(values: Any, positions: Array) -> Any:
     )
 
 
-def _run(
-    row: tuple[dict[str, Any], dict[str, Any]], method: str, options: dict[str, Any], threshold: float
-) -> Outcome:
+def _run(row: tuple[dict[str, Any], dict[str, Any]], method: str, options: dict[str, Any], threshold: float) -> Outcome:
     inputs, own = row
     return attempt(lambda: run_test(method, as_sample(**inputs), options | own, threshold))

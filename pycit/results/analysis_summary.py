@@ -27,18 +27,12 @@ def summarize(analysis: Analysis, records: list[dict[str, Any]]) -> Summary:
     facts |= {"Adjustment": adjustment, "Tested": f"{tested} at level {analysis.alpha:g}"}
     facts["Seed"] = str(analysis.seed)
 
-    common = [
-        note for note in next(iter(results.values())).notes if all(note in r.notes for r in results.values())
-    ]
+    common = [note for note in next(iter(results.values())).notes if all(note in r.notes for r in results.values())]
     footnotes: dict[str, int] = {}
     labels = []
     for name in analysis.names:
         own = [*analysis.remarks(name), *(results[name].notes if name in results else ())]
-        marks = [
-            footnotes.setdefault(note, len(footnotes) + 1)
-            for note in dict.fromkeys(own)
-            if note not in common
-        ]
+        marks = [footnotes.setdefault(note, len(footnotes) + 1) for note in dict.fromkeys(own) if note not in common]
         labels.append(row_label(name) + "".join(f" [{mark}]" for mark in marks))
     tables = [Table(facts.items(), title=analysis.title), _numbers(analysis, labels, records)]
     if details:
@@ -76,9 +70,7 @@ def _numbers(analysis: Analysis, labels: list[str], records: list[dict[str, Any]
     if len({result.nobs for result in analysis.results.values()}) > 1:
         headings["nobs"] = "Rows"
     keys = [key for key in headings if key in records[0]]
-    rows = [
-        [label, *(_cell(key, row[key]) for key in keys)] for label, row in zip(labels, records, strict=True)
-    ]
+    rows = [[label, *(_cell(key, row[key]) for key in keys)] for label, row in zip(labels, records, strict=True)]
     return Table(rows, [", ".join(analysis.index_names), *(headings[key] for key in keys)])
 
 

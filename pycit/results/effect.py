@@ -2,16 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 
-
-def check_alpha(alpha: float) -> float:
-    """Return `alpha` if it is a number strictly between 0 and 1."""
-    if not isinstance(alpha, Real):
-        raise TypeError(f"alpha must be a number between 0 and 1, such as 0.05; got {alpha!r}.")
-    if not 0 < alpha < 1:
-        raise ValueError(f"alpha must lie strictly between 0 and 1, such as 0.05; got {alpha!r}.")
-    return float(alpha)
+from pycit._base import check_alpha
 
 
 @dataclass(frozen=True)

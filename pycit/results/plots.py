@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MOST_POINTS = 20_000
 
 
-def _axes(ax: "Axes | None", height: float = 4.2) -> "Axes":
+def axes_or_new(ax: "Axes | None", height: float = 4.2) -> "Axes":
     if ax is not None:
         return ax
     try:
@@ -29,7 +29,7 @@ def _axes(ax: "Axes | None", height: float = 4.2) -> "Axes":
     return pyplot.subplots(figsize=(6.8, height), layout="constrained")[1]
 
 
-def _label(ax: "Axes", title: str, x: str, y: str = "") -> None:
+def label_axes(ax: "Axes", title: str, x: str, y: str = "") -> None:
     # Without parse_math=False, a name with dollar signs would be read as mathematics.
     ax.set_title(textwrap.fill(printable(title), 64, max_lines=3), parse_math=False, fontsize="medium")
     ax.set_xlabel(textwrap.fill(printable(x), 72, max_lines=2), parse_math=False)
@@ -41,7 +41,7 @@ def plot_null(result: Result, ax: "Axes | None") -> "Axes":
     draws, observed = result.null_distribution, result.statistic
     if draws is None and result.reference_law is None:
         raise ValueError(f"This {result.method} result has no null distribution to plot.")
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     if draws is not None:
         draws = draws[np.isfinite(draws)]
         ax.hist(draws, _bins(draws).tolist(), density=True, color="C0", alpha=0.5, label=result.reference)
@@ -52,7 +52,7 @@ def plot_null(result: Result, ax: "Axes | None") -> "Axes":
     ax.axvline(observed if math.isfinite(observed) else np.nan, color="C3", linewidth=2, label=label)
     ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
     ax.legend(loc="upper center", framealpha=0.9)
-    _label(ax, f"{result.method}: {result.null_hypothesis}?", result.statistic_name, "Density under the null")
+    label_axes(ax, f"{result.method}: {result.null_hypothesis}?", result.statistic_name, "Density under the null")
     return ax
 
 
@@ -83,7 +83,7 @@ def plot_residuals(result: Result, ax: "Axes | None") -> "Axes":
     strength = np.abs(_unit_columns(rx).T @ _unit_columns(ry))
     i, j = map(int, np.unravel_index(strength.argmax(), strength.shape))
     x, y = rx[:, i], ry[:, j]
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     if len(x) > _MOST_POINTS:
         ax.hexbin(x, y, gridsize=60, bins="log", mincnt=1, cmap="Blues", linewidths=0)
     else:
@@ -96,7 +96,7 @@ def plot_residuals(result: Result, ax: "Axes | None") -> "Axes":
         ax.plot(ends, y.mean() + slope * (ends - x.mean()), color="C3", label=label)
         ax.legend(loc="upper left" if slope > 0 else "upper right")
     title = f"{result.method}: {result.null_hypothesis}?"
-    _label(ax, title, _residual_label(result.x_names, i, rx), _residual_label(result.y_names, j, ry))
+    label_axes(ax, title, _residual_label(result.x_names, i, rx), _residual_label(result.y_names, j, ry))
     return ax
 
 
@@ -112,9 +112,7 @@ def _residual_label(names: Sequence[str], index: int, columns: Array) -> str:
     return f"Residual {index + 1} of {columns.shape[1]} of {list_names(names, 3)}"
 
 
-def plot_effects(
-    analysis: Analysis, columns: dict[str, Array], standardized: bool, ax: "Axes | None"
-) -> "Axes":
+def plot_effects(analysis: Analysis, columns: dict[str, Array], standardized: bool, ax: "Axes | None") -> "Axes":
     """Each row's estimate and interval. An unbounded interval is dotted."""
     units = np.array([_spread_of_x(analysis.results.get(name)) for name in analysis]) if standardized else 1
     estimate, low, high = (columns[key] * units for key in ("estimate", "ci_low", "ci_high"))
@@ -127,7 +125,7 @@ def plot_effects(
         ax.axhline(row, color=colors[row], linestyle=":")
     shown = "Slope for one sd of x given z" if standardized else "Estimate"
     interval = f"{'unadjusted ' if analysis.adjust else ''}{format_level(analysis.alpha)} interval"
-    _label(ax, analysis.title, f"{shown}, with {interval}")
+    label_axes(ax, analysis.title, f"{shown}, with {interval}")
     return ax
 
 
@@ -145,12 +143,12 @@ def plot_pvalues(analysis: Analysis, columns: dict[str, Array], ax: "Axes | None
     ax = _plot_rows(analysis, -np.log10(np.maximum(pvalues, 1e-300)), columns["rejected"], ax)
     ax.axvline(-math.log10(analysis.alpha), color="0.6", linewidth=0.8, linestyle="--", zorder=0)
     ax.set_xlim(left=-0.02 * ax.get_xlim()[1])
-    _label(ax, analysis.title, f"-log10 of the {'adjusted ' if analysis.adjust else ''}p-value")
+    label_axes(ax, analysis.title, f"-log10 of the {'adjusted ' if analysis.adjust else ''}p-value")
     return ax
 
 
 def _plot_rows(analysis: Analysis, values: Array, rejected: Array, ax: "Axes | None") -> "Axes":
-    ax = _axes(ax, height=min(1.8 + 0.22 * len(analysis), 100))
+    ax = axes_or_new(ax, height=min(1.8 + 0.22 * len(analysis), 100))
     rows, present = np.arange(len(analysis)), ~np.isnan(values)
     rejection = f"{'adjusted ' if analysis.adjust else ''}p \N{LESS-THAN OR EQUAL TO} {analysis.alpha:g}"
     for chosen, color, face, label in (

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from pycit._base import Array, check_choice
-from pycit.results.effect import Effect, check_alpha
+from pycit._base import Array, check_alpha, check_choice
+from pycit.results.effect import Effect
 from pycit.results.report import Report, json_safe
 from pycit.results.wording import format_number, format_pvalue, independence
 

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pycit._base import Array
-from pycit.results.effect import check_alpha
+from pycit._base import Array, check_alpha
 from pycit.results.report import Report, json_safe
 from pycit.results.wording import format_rows
 

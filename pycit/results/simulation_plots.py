@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.stats import binom
 
-from pycit.results.plots import _axes, _label
+from pycit.results.plots import axes_or_new, label_axes
 from pycit.results.simulation import PowerSimulation, SizeSimulation
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def plot_size(result: SizeSimulation, ax: "Axes | None") -> "Axes":
     """The p-values' distribution function, on square-root axes so that the usual levels have room."""
-    ax = _axes(ax, height=4.8)
+    ax = axes_or_new(ax, height=4.8)
     pvalues = np.sort(result.pvalues[~np.isnan(result.pvalues)])
     n, levels = len(pvalues), np.linspace(0, 1, 400) ** 2
     band = [binom.ppf(share, n, levels) / n for share in (0.025, 0.975)]
@@ -34,7 +34,7 @@ def plot_size(result: SizeSimulation, ax: "Axes | None") -> "Axes":
     ax.set(xlim=(0, 1), ylim=(0, 1), xticks=ticks, yticks=ticks, xticklabels=names, yticklabels=names)
     ax.legend(loc="lower right", fontsize="small")
     verdict = result.verdict.partition(":")[0].lower()
-    _label(
+    label_axes(
         ax,
         f"{result.method} on simulated nulls: {verdict}",
         "Level",
@@ -45,11 +45,11 @@ def plot_size(result: SizeSimulation, ax: "Axes | None") -> "Axes":
 
 def plot_power(result: PowerSimulation, ax: "Axes | None") -> "Axes":
     """The power at each effect with its interval, and a line at the level."""
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     errors = np.abs(result.conf_int().T - result.power)
     ax.errorbar(result.effects, result.power, errors, fmt="o-", capsize=3, label=result.method)
     ax.axhline(result.alpha, color="0.6", linewidth=0.8, linestyle="--", zorder=0)
     ax.set_ylim(-0.02, 1.02)
     ax.legend()
-    _label(ax, "Simulated power", f"Effect: {result.unit}", f"Share rejected at {result.alpha:g}")
+    label_axes(ax, "Simulated power", f"Effect: {result.unit}", f"Share rejected at {result.alpha:g}")
     return ax

@@ -10,6 +10,8 @@ from pycit.results.wording import format_level, format_number, format_pvalue, fo
 _DIAGNOSTICS = {
     "r2_y": "Out-of-fold R-squared of {y} on the covariates",
     "r2_x": "Out-of-fold R-squared of {x} on the covariates",
+    "in_sample_r2_y": "In-sample R-squared of {y} on the covariates",
+    "in_sample_r2_x": "In-sample R-squared of {x} on the covariates",
     "r2_full": "Out-of-fold R-squared of {y} on {x} and the covariates",
     "jensen_gap": "Jensen's gap",
     "moved_share": "Share of rows whose {x} moved in the permutation chains",
@@ -31,7 +33,7 @@ def summarize(result: Result, alpha: float) -> Summary:
         rows = [(_label(key, result), format_number(value)) for key, value in result.diagnostics.items()]
         tables.append(Table(rows, ["Diagnostic", "Value"]))
     draws = result.null_distribution
-    if draws is not None and math.isclose(result.pvalue * (len(draws) + 1), 1):
+    if draws is not None and math.isclose(result.pvalue * (len(draws) + 1), result.pvalue_factor):
         notes.append(f"The p-value is the smallest that {len(draws):,} resamples can give.")
     return Summary(tables, notes)
 

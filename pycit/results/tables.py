@@ -56,9 +56,7 @@ class Table(SimpleTable):
 
     def _text_row(self, row: Sequence[str], widths: Sequence[int]) -> list[str]:
         align = str.rjust if self.headings else str.ljust
-        cells = [
-            textwrap.wrap(c, max(w, 1), break_on_hyphens=False) or [""] for c, w in zip(row, widths, strict=True)
-        ]
+        cells = [textwrap.wrap(c, max(w, 1), break_on_hyphens=False) or [""] for c, w in zip(row, widths, strict=True)]
         return [
             "  ".join([name.ljust(widths[0]), *map(align, rest, widths[1:])]).rstrip()
             for name, *rest in zip_longest(*cells, fillvalue="")
@@ -80,19 +78,13 @@ class Table(SimpleTable):
 
     def as_latex_tabular(self, center: bool = True, **_: Any) -> str:
         def row_of(cells: Sequence[str]) -> str:
-            return (
-                r"\raggedright " * columns.startswith("p")
-                + " & ".join(map(for_latex, cells))
-                + r" \tabularnewline"
-            )
+            return r"\raggedright " * columns.startswith("p") + " & ".join(map(for_latex, cells)) + r" \tabularnewline"
 
         first, *others = self._column_widths()
         # Characters that the numbers leave for a name on one line; a longer name wraps.
         room = max(12, _LATEX_WIDTH - sum(others) - 2 * len(others)) if self.headings else min(first, 20)
         names = rf"p{{{room / _LATEX_WIDTH:.2f}\linewidth}}" if first > room else "l"
-        rest = (
-            "r" * len(others) if self.headings else rf"p{{{0.92 - 1.2 * room / _LATEX_WIDTH:.2f}\linewidth}}"
-        )
+        rest = "r" * len(others) if self.headings else rf"p{{{0.92 - 1.2 * room / _LATEX_WIDTH:.2f}\linewidth}}"
         columns = names + rest
         # A tabular cannot break across pages, so a long table is several.
         heights = (max(1 + len(row[0]) // (room + 1), 1 + len(row[-1]) // 56) for row in self.body)
