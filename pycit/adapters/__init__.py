@@ -1,9 +1,12 @@
 """Pycit's tests inside other libraries. Each adapter imports its host only when it is used."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pycit.adapters._causal_learn import causal_learn
 from pycit.adapters._pgmpy import PgmpyTest
+
+if TYPE_CHECKING:
+    from pycit.adapters._selector import ScreenSelector
 
 __all__ = ["PgmpyTest", "ScreenSelector", "causal_learn"]
 
@@ -14,3 +17,7 @@ def __getattr__(name: str) -> Any:
 
         return ScreenSelector
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
