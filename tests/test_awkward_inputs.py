@@ -266,7 +266,7 @@ def test_a_frozen_estimator_is_used_as_it_is_or_refused():
     held, frozen = np.arange(N) < 50, FrozenEstimator(model)
     result = pycit.crt("y ~ x | .", data=FRAME, learner=frozen, test_size=held)
     assert result.statistic == pytest.approx(np.mean((Y - model.predict(FRAME[["b", "x", "a", "c"]]))[held] ** 2))
-    for test in (pycit.coinp, pycit.stfr, pycit.pcm, pycit.wgcm):
+    for test in (pycit.coinp, pycit.stfr, pycit.pcm):
         with pytest.raises(ValueError, match="FrozenEstimator"):
             test("y ~ x | .", data=FRAME, learner=frozen)
 

@@ -1,6 +1,7 @@
 """Simulated size and power. Each bound is several standard errors from the value that it guards."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from scipy.special import expit
@@ -157,3 +158,26 @@ def test_diagnostics_match_their_population_values():
     found = pycit.cpt(treated, noise, z, n_resamples=9, rng=0).diagnostics
     assert found["overlap"] == pytest.approx(np.mean(np.abs(expit(3 * z) - 0.5) < 0.45), abs=0.04)
     assert 0 < found["moved_share"] < 0.5
+
+
+def panel(rng, n_units, n_rows):
+    unit = np.repeat(np.arange(n_units), n_rows)
+    x, y = rng.normal(size=n_units)[unit] + rng.normal(size=(2, len(unit)))
+    return x, y, pd.DataFrame({"unit": pd.Categorical(unit), "w": rng.normal(size=len(unit))})
+
+
+@pytest.mark.parametrize("name", ["gcm", "rbpt", "cpi", "pcm", "wgcm"])
+@pytest.mark.parametrize("as_dummies", [False, True])
+def test_fixed_effects_are_adjusted_for_when_they_are_also_the_clusters(name, as_dummies):
+    def design(rng):
+        x, y, z = panel(rng, 30, 8)
+        return x, y, pd.get_dummies(z) if as_dummies else z
+
+    assert np.mean(pvalues(TESTS[name], design, 20, cluster=np.repeat(np.arange(30), 8)) <= 0.05) <= 0.25
+
+
+@pytest.mark.parametrize("name", ["gcm", "wgcm", "cpt"])
+def test_matched_pairs_hold_the_level_or_warn(name):
+    assert np.mean(pvalues(TESTS[name], lambda rng: panel(rng, 80, 2), 30) <= 0.05) <= 0.2
+    with pytest.warns(pycit.PycitWarning, match="'unit' has under 5 rows a level"):
+        TESTS[name](*panel(np.random.default_rng(0), 80, 2), n_folds=3)

@@ -11,6 +11,7 @@ from pycit._learners.linear import Orthogonal
 
 # A residual this small, against the column's own spread, is rounding error (float32's included).
 ROUNDING = 1e-6
+MAX_CLASS_CELLS = 50_000_000
 _LEAST_OF_TWO_CLASSES = 5
 _LEAST_OF_MANY_CLASSES = 2
 
@@ -25,6 +26,11 @@ class Determined(Exception):
 
 def check_classes(sample: Sample, n_parts: int) -> None:
     for role in (sample.x, sample.y):
+        if any(role.levels) and len(role) * len(role.dense_names) > MAX_CLASS_CELLS:
+            raise ValueError(
+                f"{', '.join(map(repr, role.names))} has {len(role.dense_names):,} dummies on {len(role):,} rows; "
+                f"in x or y the limit is {MAX_CLASS_CELLS:,} cells. Merge levels."
+            )
         for j, name in enumerate(role.names):
             if (codes := class_codes(role, j)) is None:
                 continue

@@ -18,9 +18,10 @@ def row_inflation(rows: RowValues) -> Array | float:
     """How much each product of left-out residuals adds to their sum's variance, over its own.
 
     A row helps to fit its neighbours, so their products are dependent: in a cell of k rows the factor is
-    k / (k - 1). Three more degrees of freedom in all allow for the tails of a small sample.
+    k / (k - 1). Three more degrees of freedom in all allow for the tails of a small sample. Sums by cluster
+    need neither.
     """
-    if "leverage" not in rows:
+    if "leverage" not in rows or "cluster" in rows:
         return 1.0
     leverage = rows["leverage"]
     neighbours = np.maximum(np.minimum(leverage, 0.5), leverage.mean())

@@ -1,6 +1,6 @@
 """Which rows are fitted on and which are tested on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -57,6 +57,7 @@ class Plan:
     n_repeats: int
     seed: int
     n_jobs: int | None
+    splits_clusters: bool = False
 
     @classmethod
     def of(
@@ -91,6 +92,9 @@ class Plan:
         if test_size is None and n_folds is None:
             return [(slice(None), slice(None))]
         strata = strata_of(sample.y, sample.x)
+        if self.splits_clusters and sample.cluster is not None:
+            # Each part then needs its share of every cluster.
+            strata, sample = [sample.cluster, *strata], replace(sample, cluster=None)
         if n_folds is not None:
             folds = assign_folds(len(sample), n_folds, strata, sample.cluster, seed)
             if folds.max() + 1 < n_folds and not self.shares_rows:

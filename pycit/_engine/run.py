@@ -9,6 +9,7 @@ import numpy as np
 
 from pycit._base import child_seed, warn
 from pycit._data import Sample
+from pycit._engine.categories import has_cluster_effects, warn_of_thin_categories
 from pycit._engine.degenerate import Determined, check_classes, without_determined
 from pycit._engine.models import Models
 from pycit._engine.plan import Plan, Rows
@@ -42,15 +43,22 @@ def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
     with single_threaded_blas():
         sample = models.prepare(sample)
         check_classes(sample, 0 if plan.shares_rows else plan.scheme.n_folds or 0)
+        if has_cluster_effects(sample):
+            plan = replace(plan, splits_clusters=True)
+        elif not plan.shares_rows:
+            warn_of_thin_categories(sample.z)
         parts = plan.parts(sample, child_seed(plan.seed, 0))
         try:
             verdict = _repeat(test, without_determined(sample), plan, models, parts, reports)
         except Determined as reason:
-            warn(reason.message + "; p = 1.")
-            verdict = Verdict(0.0, "statistic", 1.0, "none", "two-sided", notes=(reason.message + ".",))
+            warn(note := reason.message + "; p = 1.")
+            verdict = Verdict(0.0, "not computed", 1.0, "not needed", "two-sided", notes=(note,))
     settings = {"split": plan.describe(len(parts))} | _settings(reports)
     if models.loss is not None:
         settings["loss"] = models.loss.name
+    columns = zip(sample.x.names + sample.y.names, sample.x.levels + sample.y.levels, strict=True)
+    if coding := [f"{name} is 1 for {levels[1]}" for name, levels in columns if levels and len(levels) == 2]:
+        settings["coding"] = "; ".join(coding)
     if sample.cluster is not None:
         settings["clusters"] = f"{len(np.unique(sample.cluster)):,}"
     if sample.unlabeled_z is not None:

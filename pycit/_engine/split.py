@@ -92,7 +92,10 @@ class Split:
         return child_seed(self.seed, crc32(label.encode()))
 
     def folding(self, label: str, cluster: Array | None = None) -> Folding:
-        return Folding(self.stream(label), cluster, self.plan.n_jobs)
+        return self._folding(self.stream(label), cluster)
+
+    def _folding(self, seed: int, cluster: Array | None) -> Folding:
+        return Folding(seed, None if self.plan.splits_clusters else cluster, self.plan.n_jobs)
 
     def regress(self, role: str, learner: Learner, part: str = "test", own_rows: bool = False) -> LeftOut:
         """The regression of x or y on z, at one part's rows; with `own_rows`, never a shared one."""
@@ -162,7 +165,7 @@ class Split:
                 if cluster is not None:
                     cluster = np.concatenate([cluster, cluster.max() + 1 + np.arange(len(sample.unlabeled_z))])
             seed = child_seed(self.plan.seed if shared else self.seed, ord(role))
-            return fit(z, target, Folding(seed, cluster, self.plan.n_jobs))
+            return fit(z, target, self._folding(seed, cluster))
 
         return self._memo(shared).get(role + kind, compute)
 

@@ -75,7 +75,7 @@ class Learner(ABC):
         return False
 
     def for_numbers(self) -> "Learner":
-        """What regresses numbers that pycit derives, such as variances: a classifier cannot."""
+        """What regresses numbers that pycit derives, such as variances, which a user's model may not suit."""
         return self
 
     def for_prediction(self) -> "Learner":

@@ -45,7 +45,7 @@ class Estimator(Learner):
         return self._classifies
 
     def for_numbers(self) -> Learner:
-        return Auto() if self._classifies else self
+        return Auto()
 
     def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit:
         if not z.informative:
@@ -90,7 +90,13 @@ class Estimator(Learner):
         unseeded = [k for k, v in parameters.items() if k.split("__")[-1] == "random_state" and v is None]
         if unseeded:
             model.set_params(**{name: (seed + i) % 2**32 for i, name in enumerate(unseeded)})
-        model.fit(features, target)
+        try:
+            model.fit(features, target)
+        except ValueError as error:
+            columns = list(getattr(features, "columns", ())) or f"{features.shape[1]} columns"
+            raise ValueError(
+                f"{self._keyword} could not be fitted on {columns}, which in some tests are z's alone: {error}"
+            ) from error
         return model
 
 

@@ -35,9 +35,11 @@ def _deal(n: int, strata: list[Array], cluster: Array | None, seed: int) -> tupl
     for codes in reversed(strata):
         # Classes go in order of appearance, so that their labels do not matter.
         dealt = codes[order]
-        first_seen = np.empty(dealt.max() + 1, np.intp)
+        first_seen = np.zeros(dealt.max() + 1, np.intp)
         first_seen[dealt[::-1]] = np.arange(n - 1, -1, -1)
-        order = order[np.argsort(first_seen.argsort().argsort().astype(np.int16)[dealt], kind="stable")]
+        order = order[
+            np.argsort(first_seen.argsort().argsort().astype(np.min_scalar_type(len(first_seen)))[dealt], kind="stable")
+        ]
     place = np.empty(n, np.intp)
     place[order] = np.arange(n)
     return (place if cluster is None else place[cluster]), n

@@ -61,7 +61,7 @@ class CountsFit:
 
     @property
     def description(self) -> str:
-        return f"{len(self._values)} tilted values; mean: {self._mean.description}"
+        return f"{len(self._values)} of its values, reweighted for each row; mean: {self._mean.description}"
 
     def at(self, z: Columns | None) -> Tilted:
         means = self._inside(self._mean.at(z))

@@ -77,10 +77,10 @@ def resit(
     conclude = _conclusion(studentize, alternative, n_resamples)
     sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
-    if _is_discrete(sample.x) and _is_discrete(sample.y):
+    if (in_x := _discrete_column(sample.x)) and (in_y := _discrete_column(sample.y)):
         raise ValueError(
-            f"resit is invalid when both x {sample.x.names} and y {sample.y.names} are discrete, "
-            "since their residuals' ranks then follow z; use gcm or cpt."
+            f"resit is invalid when {in_x!r} and {in_y!r} are both discrete, since their residuals' ranks then "
+            "follow z; use gcm or cpt."
         )
     plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample)
     models = Models.of(learner, x_model)
@@ -117,9 +117,12 @@ def resit_from_residuals(
     return from_residuals("resit", _TITLE, conclude, rx, ry, rng, missing=missing)
 
 
-def _is_discrete(role: Columns) -> bool:
+def _discrete_column(role: Columns) -> str | None:
     some = role.values[:: max(1, len(role) // 2000)]
-    return any(role.levels) or any(len(np.unique(c)) <= min(_MAX_DISCRETE_VALUES, len(c) / 4) for c in some.T)
+    for name, levels, values in zip(role.names, role.levels, some.T, strict=True):
+        if levels or len(np.unique(values)) <= min(_MAX_DISCRETE_VALUES, len(values) / 4):
+            return name
+    return None
 
 
 def _conclusion(studentize: bool, alternative: str, n_resamples: int) -> partial[Verdict]:

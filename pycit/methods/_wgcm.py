@@ -17,6 +17,7 @@ from pycit._engine import (
     run,
     studentised_mean,
 )
+from pycit._engine.categories import without_thin_categories
 from pycit._engine.plan import Rng
 from pycit._engine.residuals import check_pairs, products, residuals
 from pycit._learners import LearnerLike
@@ -57,19 +58,25 @@ def wgcm(
     >>> pycit.wgcm(x, z * x + noise, z, rng=0).pvalue < 0.01
     True
     """
-    models = Models.of(learner, x_model)
-    models.learner.refitted("learner")
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
     plan = Plan.of(HALVES, test_size, n_folds, n_repeats, rng, n_jobs)
-    return run(Test("wgcm", "Weighted generalised covariance measure (wGCM)", _verdict), sample, plan, models)
+    return run(
+        Test("wgcm", "Weighted generalised covariance measure (wGCM)", _verdict),
+        sample,
+        plan,
+        Models.of(learner, x_model),
+    )
 
 
 def _verdict(split: Split) -> Verdict:
     train, test, learner = split.train, split.test, split.models.learner.for_numbers().for_prediction()
     learned = products(residuals(split, "train"))
-    covariance = learner.fit(train.z, numbers(learned), split.folding("sign", train.cluster))
+    columns = without_thin_categories(split.sample.z)
+    covariance = learner.fit(train.z.select(columns), numbers(learned), split.folding("sign", train.cluster))
     rows, spread = residuals(split), learned.std(axis=0)
-    rows["score"] = (np.sign(covariance.predict(test.z)) * products(rows)) @ (1 / np.where(spread > 0, spread, inf))
+    rows["score"] = (np.sign(covariance.predict(test.z.select(columns))) * products(rows)) @ (
+        1 / np.where(spread > 0, spread, inf)
+    )
     verdict = studentised_mean(rows if test.cluster is None else rows | {"cluster": test.cluster})
     return replace(verdict, residuals=(rows["rx"], rows["ry"]))

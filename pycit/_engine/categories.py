@@ -1,0 +1,42 @@
+"""Categories in z whose levels a split could keep from the training rows, and so leave unadjusted."""
+
+import numpy as np
+
+from pycit._base import warn
+from pycit._data import Columns, Sample
+from pycit._learners.folds import class_codes
+
+_FEW_ROWS_A_LEVEL = 10
+_TOO_FEW_TO_SPLIT = 5
+
+
+def has_cluster_effects(sample: Sample) -> bool:
+    """Whether z singles out clusters, as fixed effects do. Only a cluster's own rows can then predict it."""
+    if sample.cluster is None:
+        return False
+    n_clusters, singled_out = sample.cluster.max() + 1, set()
+    for j in sample.z.informative:
+        if (codes := class_codes(sample.z, j)) is not None:
+            levels, clusters = np.divmod(np.unique(codes * n_clusters + sample.cluster), n_clusters)
+            singled_out.update(clusters[np.bincount(levels)[levels] == 1].tolist())
+    sizes = np.bincount(sample.cluster)[list(singled_out)]
+    return bool((sizes > 1).sum() >= 3 or sizes[sizes > 1].sum() > 0.05 * len(sample))
+
+
+def _thin(z: Columns, rows_a_level: int) -> list[int]:
+    return [j for j, levels in enumerate(z.levels) if levels and len(levels) > max(5, len(z) / rows_a_level)]
+
+
+def without_thin_categories(z: Columns) -> list[int]:
+    """The other columns. In a thin level, one row's left-out residual gives away its neighbours'."""
+    thin = _thin(z, _FEW_ROWS_A_LEVEL)
+    return [j for j in range(len(z.names)) if j not in thin]
+
+
+def warn_of_thin_categories(z: Columns) -> None:
+    for j in _thin(z, _TOO_FEW_TO_SPLIT):
+        warn(
+            f"{z.names[j]!r} has under {_TOO_FEW_TO_SPLIT} rows a level, too few to adjust for under the split asked "
+            "for, so the p-value may be too small. The test's own split allows for this: leave out test_size, "
+            "n_folds, in_sample and n_repeats."
+        )
