@@ -179,7 +179,7 @@ def test_a_warning_is_one_line_and_names_the_flag(capsys):
     assert main(["test", "e.csv", FORMULA]) == 0
     lines = capsys.readouterr().err.splitlines()
     assert all(line.startswith("pycit: warning: ") for line in lines)
-    assert "360 rows repeat about 120" in lines[0] and "with --cluster," in lines[0]
+    assert "360 rows repeat about 120" in lines[0] and "pass --cluster to a test that takes it" in lines[0]
 
 
 @pytest.mark.parametrize("command", ["", "test", "compare", "screen", "size", "demo"])

@@ -11,6 +11,7 @@ from pycit._data.blocks import Block
 
 MIN_ROWS = 20
 MAX_LEVELS = 1000
+CLUSTER_ADVICE = "pass cluster= to a test that takes it, such as gcm or rbpt"
 _FEW_LEVELS = 10  # up to here a category is a fair reading even of labels that look like numbers
 _LABELS_READ = 200
 _NUMBER = re.compile(r"[\s$€£(<>+\-\u2212]*[.,]?\d[\d.,'\s]*(?:[eE][+-]?\d+)?[\s%$€£)-]*")
@@ -65,13 +66,13 @@ def check_category(block: Block) -> None:
             raise ValueError(f"{name!r} holds numbers stored as text, {example}. Convert it to numbers. {insist}")
     if count == rows or (count > rows / 2 and not block.declared):
         raise ValueError(
-            f"{name!r} has {count:,} labels in {rows:,} rows, so it looks like an id. Leave it out, "
-            "or pass it as cluster= if it marks rows that belong together."
+            f"{name!r} has {count:,} labels in {rows:,} rows, so it looks like an id. Leave it out. "
+            f"If it marks rows that belong together, {CLUSTER_ADVICE}."
         )
     if count > MAX_LEVELS:
         raise ValueError(
-            f"{name!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. Merge rare levels, or pass it "
-            "as cluster= if it marks rows that belong together."
+            f"{name!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. Merge rare levels. "
+            f"If it marks rows that belong together, leave it out and {CLUSTER_ADVICE}."
         )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pycit._base import Array, warn
+from pycit._data.checks import CLUSTER_ADVICE
 from pycit._data.columns import Columns
 
 _MIN_UNITS = 10
@@ -40,7 +41,7 @@ def warn_if_rows_repeat(x: Columns, z: Columns) -> None:
             warn(
                 f"The {len(column):,} rows repeat about {len(distinct):,} values of {role.names[j]!r} and of "
                 "the other numbers in x and z. If such rows measure one unit they are not independent, and "
-                "the p-value is too small: name the units with cluster=, or average each unit's rows."
+                f"the p-value is too small: average each unit's rows, or {CLUSTER_ADVICE}."
             )
         return
 
