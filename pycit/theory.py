@@ -30,9 +30,7 @@ _RANGES = {
 }
 
 
-def stfr_rejection_rate(
-    risk_gap: ArrayLike, *, sd: ArrayLike, n_test: ArrayLike, alpha: ArrayLike = 0.05
-) -> Array:
+def stfr_rejection_rate(risk_gap: ArrayLike, *, sd: ArrayLike, n_test: ArrayLike, alpha: ArrayLike = 0.05) -> Array:
     """Approximate how often STFR rejects (Theorem 3.4).
 
     Parameters
@@ -111,9 +109,7 @@ def gcm_rejection_rate(
     return ndtr(lower + shift) + ndtr(lower - shift)
 
 
-def stfr_size_bound(
-    reduced_gap: ArrayLike, *, sd: ArrayLike, n_test: ArrayLike, alpha: ArrayLike = 0.05
-) -> Array:
+def stfr_size_bound(reduced_gap: ArrayLike, *, sd: ArrayLike, n_test: ArrayLike, alpha: ArrayLike = 0.05) -> Array:
     """Bound STFR's false-positive rate (Corollary 3.6).
 
     Parameters
@@ -155,9 +151,7 @@ def stfr_type2_bound(
     return ndtr(-_in_standard_errors(gain, sd, n_test) - ndtri(_level(alpha)))
 
 
-def resit_size_bound(
-    tv_x: ArrayLike, tv_y: ArrayLike, *, n_test: ArrayLike, alpha: ArrayLike = 0.05
-) -> Array:
+def resit_size_bound(tv_x: ArrayLike, tv_y: ArrayLike, *, n_test: ArrayLike, alpha: ArrayLike = 0.05) -> Array:
     """Bound RESIT's false-positive rate when the noise is additive (Theorem A.9).
 
     Parameters
