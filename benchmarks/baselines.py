@@ -21,9 +21,7 @@ def hold_out_risk(x, y, z, test):
 
 def crt(x, y, z, test, mean, n_draws, rng):
     risk, centre = hold_out_risk(x, y, z, test), mean(z[test])
-    return rank_pvalue(
-        risk(x[test]), [risk(centre + rng.standard_normal(len(centre))) for _ in range(n_draws)]
-    )
+    return rank_pvalue(risk(x[test]), [risk(centre + rng.standard_normal(len(centre))) for _ in range(n_draws)])
 
 
 def cpt(x, y, z, test, mean, n_draws, rng, n_steps=50):

@@ -56,9 +56,7 @@ def with_d0crt(features: Array, y: Array, seed: int, n_jobs: int | None, **setti
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data-sets", type=int, default=100)
     parser.add_argument("--n-jobs", type=int, help="cores for every method; by default all")
     parser.add_argument("--strength", type=float, default=0.2, help="sd of each effect; the noise has sd 1")
@@ -73,9 +71,7 @@ def main() -> None:
     print(f"{arguments.data_sets} data sets, nominal FDR {LEVEL}; standard errors in brackets")
     print(f"{'':26}{'FDR':>15}{'power':>15}{'median seconds':>16}")
     for name, select in methods.items():
-        select(
-            *simulate(arguments.data_sets, arguments.strength)[:2], 0, arguments.n_jobs
-        )  # imports, workers
+        select(*simulate(arguments.data_sets, arguments.strength)[:2], 0, arguments.n_jobs)  # imports, workers
         rates, seconds = [], []
         for seed in range(arguments.data_sets):
             features, y, active = simulate(seed, arguments.strength)

@@ -104,18 +104,14 @@ def peers():
 def defaults():
     """Summed over fresh data sets, since the default learner's work depends on what it finds."""
     sets = [confounded(500, 5) for _ in range(10)]
-    times = {
-        name: seconds(lambda t=test: [t(*data, rng=0) for data in sets]) / 10 for name, test in TESTS.items()
-    }
+    times = {name: seconds(lambda t=test: [t(*data, rng=0) for data in sets]) / 10 for name, test in TESTS.items()}
     row("default test, 500 x 5", "time", "against `gcm`")
     for name, value in times.items():
         row(f"`{name}`", ms(value), f"{value / times['gcm']:.1f}x")
 
 
 def python(code, **environment):
-    return subprocess.run(
-        [sys.executable, "-c", code], check=True, env=os.environ | environment, capture_output=True
-    )
+    return subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | environment, capture_output=True)
 
 
 def startup():

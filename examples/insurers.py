@@ -15,9 +15,7 @@ import pycit
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="the folder that holds il-per-zip.csv")
     parser.add_argument("--plot", type=Path, help="save the effects and their intervals to this file")
     arguments = parser.parse_args()

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Rows = Array | slice
 T = TypeVar("T")
 
 _PACKAGE = str(Path(__file__).parent)

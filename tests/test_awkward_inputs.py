@@ -335,6 +335,9 @@ def test_invalid_combinations_are_refused_or_not_offered():
         pycit.resit(X > 1, np.round(Y), Z)
     with pytest.raises(ValueError, match="convex"):
         pycit.rbpt(X, Y, Z, loss=lambda y, prediction: np.sqrt(abs(y - prediction)))
+    for options in ({"loss": None}, {"loss": "absolute", "statistic": "distilled"}):
+        with pytest.raises(ValueError, match="loss"):
+            pycit.crt(X, Y, Z, **options)
     with pytest.raises(ValueError, match="n_repeats"):
         pycit.gcm(X, Y, Z, in_sample=True, n_repeats=3)
     with pytest.raises(ValueError, match="one cluster"):

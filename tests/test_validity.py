@@ -167,11 +167,12 @@ def panel(rng, n_units, n_rows):
 
 
 @pytest.mark.parametrize("name", ["gcm", "rbpt", "cpi", "pcm", "wgcm"])
-@pytest.mark.parametrize("as_dummies", [False, True])
-def test_fixed_effects_are_adjusted_for_when_they_are_also_the_clusters(name, as_dummies):
+@pytest.mark.parametrize("form", [pd.DataFrame, pd.get_dummies, lambda z: z.astype(float)])
+def test_fixed_effects_are_adjusted_for_when_they_are_also_the_clusters(name, form):
     def design(rng):
         x, y, z = panel(rng, 30, 8)
-        return x, y, pd.get_dummies(z) if as_dummies else z
+        drift = rng.normal(size=(2, 30, 8)).cumsum(axis=2).reshape(2, -1) / 2
+        return x + drift[0], y + drift[1], form(z)
 
     assert np.mean(pvalues(TESTS[name], design, 20, cluster=np.repeat(np.arange(30), 8)) <= 0.05) <= 0.25
 
@@ -181,3 +182,9 @@ def test_matched_pairs_hold_the_level_or_warn(name):
     assert np.mean(pvalues(TESTS[name], lambda rng: panel(rng, 80, 2), 30) <= 0.05) <= 0.2
     with pytest.warns(pycit.PycitWarning, match="'unit' has under 5 rows a level"):
         TESTS[name](*panel(np.random.default_rng(0), 80, 2), n_folds=3)
+
+
+def test_the_interval_agrees_with_a_repeated_test():
+    x, y, z = curved(np.random.default_rng(0))
+    result = pycit.gcm(x, y + 0.2 * x, z, n_repeats=4, rng=0)
+    assert min(np.abs(result.conf_int(result.pvalue))) == pytest.approx(0, abs=1e-9)

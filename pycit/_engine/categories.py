@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pycit._base import warn
+from pycit._base import Array, warn
 from pycit._data import Columns, Sample
 from pycit._learners.folds import class_codes
 
@@ -19,8 +19,18 @@ def has_cluster_effects(sample: Sample) -> bool:
         if (codes := class_codes(sample.z, j)) is not None:
             levels, clusters = np.divmod(np.unique(codes * n_clusters + sample.cluster), n_clusters)
             singled_out.update(clusters[np.bincount(levels)[levels] == 1].tolist())
+        elif _is_cluster_number(sample.z.values[:, j], sample.cluster):
+            singled_out.update(range(n_clusters))
     sizes = np.bincount(sample.cluster)[list(singled_out)]
     return bool((sizes > 1).sum() >= 3 or sizes[sizes > 1].sum() > 0.05 * len(sample))
+
+
+def _is_cluster_number(column: Array, cluster: Array) -> bool:
+    """Whether this is the clusters' own id, read from a file as a number."""
+    by_cluster = np.zeros(cluster.max() + 1)
+    by_cluster[cluster] = column
+    ordered = (np.diff(by_cluster) > 0).all() and (by_cluster == np.round(by_cluster)).all()
+    return bool(ordered and (by_cluster[cluster] == column).all())
 
 
 def _thin(z: Columns, rows_a_level: int) -> list[int]:

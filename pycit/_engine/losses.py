@@ -10,12 +10,9 @@ from typing import Any
 import numpy as np
 
 from pycit._base import Array, check_choice
+from pycit._learners.base import all_classes
 
 LossLike = str | Callable[[Array, Array], Any]
-
-
-def _all_classes(later: Array) -> Array:
-    return np.concatenate([1 - later.sum(axis=-1, keepdims=True), later], axis=-1)
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Loss:
         if self.function is not None:
             return self._custom(self.function, y, prediction)
         if self.name == "log":
-            chance = np.einsum("nbk,nk->nb", _all_classes(prediction), _all_classes(y))
+            chance = np.einsum("nbk,nk->nb", all_classes(prediction), all_classes(y))
             floor = self.least_probability / y.shape[1]
             return np.maximum(floor - chance, 0) / floor - np.log(np.maximum(chance, floor))
         errors = y[:, None] - prediction
@@ -56,8 +53,8 @@ class Loss:
     def _custom(function: Callable[[Array, Array], Any], y: Array, prediction: Array) -> Array:
         n, n_draws, width = prediction.shape
         flat = prediction.reshape(n * n_draws, width)
-        truth = y[:, 0] if width == 1 else _all_classes(y).argmax(axis=1)
-        values = function(np.repeat(truth, n_draws), flat[:, 0].copy() if width == 1 else _all_classes(flat))
+        truth = y[:, 0] if width == 1 else all_classes(y).argmax(axis=1)
+        values = function(np.repeat(truth, n_draws), flat[:, 0].copy() if width == 1 else all_classes(flat))
         values = np.asarray(values, dtype=float)
         if values.size != n * n_draws:
             raise ValueError(f"loss must return one value a row: {n * n_draws} here, not {values.size}.")

@@ -5,7 +5,7 @@ from typing import Any
 
 from pycit._data import Sample
 from pycit._data.checks import MAX_LEVELS
-from pycit._engine.losses import Loss, LossLike, as_loss
+from pycit._engine.losses import Loss
 from pycit._learners import Auto, Learner, LearnerLike, as_learner
 from pycit.conditional._custom import as_law
 from pycit.conditional._laws import Law, Learned
@@ -28,13 +28,13 @@ class Models:
         cls,
         learner: LearnerLike,
         x_model: Any = "auto",
-        loss: LossLike | None = None,
+        loss: Loss | None = None,
         second: Learner | None = None,
     ) -> "Models":
-        learner, checked = as_learner(learner), None if loss is None else as_loss(loss)
-        if checked is not None and (isinstance(learner, Auto) or second is not None):
-            checked = replace(checked, least_probability=_LEAST_SMOOTHED_PROBABILITY)
-        return cls(learner, as_law(x_model), checked, second)
+        learner = as_learner(learner)
+        if loss is not None and (isinstance(learner, Auto) or second is not None):
+            loss = replace(loss, least_probability=_LEAST_SMOOTHED_PROBABILITY)
+        return cls(learner, as_law(x_model), loss, second)
 
     @property
     def quick(self) -> bool:

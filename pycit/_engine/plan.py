@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycit._base import Array, check_count, check_flag
+from pycit._base import Array, Rows, check_count, check_flag
 from pycit._data import Sample
 from pycit._learners.folds import DEFAULT_FOLDS, assign_folds, hold_out, strata_of
 from pycit._parallel import check_n_jobs
 
 Rng = int | np.random.Generator | None
-Rows = Array | slice
 
 MAX_REPEATS = 10_000
 MAX_FOLDS = 1000
@@ -57,7 +56,8 @@ class Plan:
     n_repeats: int
     seed: int
     n_jobs: int | None
-    splits_clusters: bool = False
+    cluster_effects: bool = False  # z singles out the clusters, so a fit on z needs rows of each
+    whole_clusters: bool = False  # even then, the parts must not share a cluster
 
     @classmethod
     def of(
@@ -92,7 +92,7 @@ class Plan:
         if test_size is None and n_folds is None:
             return [(slice(None), slice(None))]
         strata = strata_of(sample.y, sample.x)
-        if self.splits_clusters and sample.cluster is not None:
+        if self.cluster_effects and not self.whole_clusters and sample.cluster is not None:
             # Each part then needs its share of every cluster.
             strata, sample = [sample.cluster, *strata], replace(sample, cluster=None)
         if n_folds is not None:

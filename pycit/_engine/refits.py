@@ -5,10 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, Rows
 from pycit._data import Columns, Sample
 from pycit._engine.losses import Loss
-from pycit._engine.plan import Rows
 from pycit._engine.sections import MeanLoss, dense_draws
 from pycit._engine.split import Split
 from pycit._engine.x_fit import AutoSection, Shrinker
@@ -126,5 +125,7 @@ class AutoRefits:
         self._y, self._loss = split.test.y.dense(), split.loss
 
     def risks(self, train: Tiles, test: Tiles) -> Array:
-        section = AutoSection(self._backbone, self._features, self._shrinker.fit(train))
+        coefficients = self._shrinker.fit(train)
+        # Unbounded, one far x would cost the real fit more than all else gains it, and cost the refits nothing.
+        section = AutoSection(self._backbone, self._features, coefficients, 2.5 * self._shrinker.size(coefficients))
         return MeanLoss(section, self._y, self._loss)(test)

@@ -10,6 +10,7 @@ import numpy as np
 from pycit._base import Array, check_choice, check_count
 from pycit._data import Columns
 from pycit._engine.degenerate import is_rounding
+from pycit._engine.losses import Loss, LossLike, as_loss
 from pycit._engine.means import inflation
 from pycit._engine.plan import HOLD_OUT, LEAVE_OUT, Scheme
 from pycit._engine.predictors import Predictor
@@ -36,6 +37,14 @@ MakeResampler = Callable[[Split, Any], Resampler]
 def own_scheme(statistic: Any) -> Scheme:
     """The distilled statistic fits nothing on x and y together, so it can test on every row."""
     return HOLD_OUT if check_choice(statistic, ("loss", "distilled"), "statistic") == "loss" else LEAVE_OUT
+
+
+def loss_of(statistic: str, loss: LossLike) -> Loss | None:
+    if statistic == "loss":
+        return as_loss(loss)
+    if loss != "squared":
+        raise ValueError("statistic='distilled' uses no loss; leave loss out.")
+    return None
 
 
 def check_steps(n_steps: Any) -> int:

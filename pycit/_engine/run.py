@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pycit._base import child_seed, warn
+from pycit._base import Rows, child_seed, warn
 from pycit._data import Sample
 from pycit._engine.categories import has_cluster_effects, warn_of_thin_categories
 from pycit._engine.degenerate import Determined, check_classes, without_determined
 from pycit._engine.models import Models
-from pycit._engine.plan import Plan, Rows
+from pycit._engine.plan import Plan
 from pycit._engine.split import Memo, Report, Split
 from pycit._engine.verdict import RowValues, Verdict, bonferroni, twice_the_median
 from pycit._parallel import fan_out, in_threads, single_threaded_blas
@@ -36,6 +36,7 @@ class Test:
     on_split: Callable[[Split], Any]
     conclude: Callable[[RowValues, int], Verdict] | None = None
     combine_repeats: Callable[[list[Verdict]], Verdict] = twice_the_median
+    null_text: str | None = None
 
 
 def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
@@ -44,7 +45,11 @@ def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
         sample = models.prepare(sample)
         check_classes(sample, 0 if plan.shares_rows else plan.scheme.n_folds or 0)
         if has_cluster_effects(sample):
-            plan = replace(plan, splits_clusters=True)
+            if plan.whole_clusters and not plan.shares_rows:
+                raise ValueError(
+                    f"With the clusters' own effects in z, {test.method} is valid only under its own split."
+                )
+            plan = replace(plan, cluster_effects=True)
         elif not plan.shares_rows:
             warn_of_thin_categories(sample.z)
         parts = plan.parts(sample, child_seed(plan.seed, 0))
@@ -52,7 +57,9 @@ def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
             verdict = _repeat(test, without_determined(sample), plan, models, parts, reports)
         except Determined as reason:
             warn(note := reason.message + "; p = 1.")
-            verdict = Verdict(0.0, "not computed", 1.0, "not needed", "two-sided", notes=(note,))
+            verdict = Verdict(
+                0.0, "not computed", 1.0, "not needed", "two-sided", notes=(note,), null_text=test.null_text
+            )
     settings = {"split": plan.describe(len(parts))} | _settings(reports)
     if models.loss is not None:
         settings["loss"] = models.loss.name

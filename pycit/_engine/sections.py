@@ -6,14 +6,14 @@ from typing import Protocol
 
 import numpy as np
 
-from pycit._base import Array, child_seed
+from pycit._base import Array, Rows, child_seed
+from pycit._chunks import row_tiles
 from pycit._data import Columns
 from pycit._engine.losses import Loss
-from pycit._engine.plan import Rows
 from pycit._kernels.losses import line_losses
 from pycit._learners import Fit, LinearFit
 from pycit.conditional._joint import Conditional, Draws
-from pycit.conditional._resampling import Observed, Tiles, row_tiles
+from pycit.conditional._resampling import Observed, Tiles
 
 _BATCH_CELLS = 1 << 22
 _AVERAGED_ROWS = 4096

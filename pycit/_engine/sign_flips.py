@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 
 from pycit._base import Array, child_seed
+from pycit._chunks import row_tiles
 from pycit._data import Columns
 from pycit._kernels.streams import normals
 from pycit._learners.kernel_ridge import gaussian_kernel, landmark_root
 from pycit._learners.surface.inputs import Scaler
 from pycit._parallel import in_threads
-from pycit.conditional._resampling import row_tiles
 
 _LANDMARKS = 256
 _LEAST_RANK = 80

@@ -55,6 +55,10 @@ def slope(rows: RowValues) -> Effect:
     return Effect("slope: change in y for a unit of x, given z", estimate, error, df, (vaa, vab, vbb))
 
 
+def outside(margin: float) -> str:
+    return f"the slope is at least {margin:g} from zero; a small p-value shows that it is nearer"
+
+
 def equivalence(effect: Effect | None, margin: float) -> Verdict:
     """Two one-sided tests, of ry - margin rx and of ry + margin rx; the weaker one decides."""
     if effect is None or effect.ratio_moments is None:
@@ -65,5 +69,4 @@ def equivalence(effect: Effect | None, margin: float) -> Verdict:
         for side in (1, -1)
     )
     verdict = t_verdict(statistic, "greater", effect.df)
-    null = f"the slope is at least {margin:g} from zero; a small p-value shows that it is nearer"
-    return replace(verdict, statistic_name="standard errors inside the margin", null_text=null)
+    return replace(verdict, statistic_name="standard errors inside the margin", null_text=outside(margin))

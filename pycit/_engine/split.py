@@ -8,13 +8,13 @@ from zlib import crc32
 
 import numpy as np
 
-from pycit._base import Array, cached, child_seed
+from pycit._base import Array, Rows, cached, child_seed
 from pycit._data import Columns, Sample
 from pycit._data.columns import take_rows
 from pycit._engine.degenerate import Determined, is_rounding
 from pycit._engine.losses import Loss
 from pycit._engine.models import Models
-from pycit._engine.plan import Plan, Rows
+from pycit._engine.plan import Plan
 from pycit._learners import Folding, Learner, LeftOut
 from pycit._learners.folds import class_codes
 from pycit.conditional._fitting import Regression
@@ -95,7 +95,7 @@ class Split:
         return self._folding(self.stream(label), cluster)
 
     def _folding(self, seed: int, cluster: Array | None) -> Folding:
-        return Folding(seed, None if self.plan.splits_clusters else cluster, self.plan.n_jobs)
+        return Folding(seed, None if self.plan.cluster_effects else cluster, self.plan.n_jobs)
 
     def regress(self, role: str, learner: Learner, part: str = "test", own_rows: bool = False) -> LeftOut:
         """The regression of x or y on z, at one part's rows; with `own_rows`, never a shared one."""

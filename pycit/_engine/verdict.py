@@ -39,8 +39,8 @@ class Verdict:
     def noting(self, note: str, **changes: Any) -> "Verdict":
         return replace(self, notes=(*self.notes, note), **changes)
 
-    def times(self, factor: int, pvalue: float, note: str) -> "Verdict":
-        return self.noting(note, pvalue=min(1.0, factor * pvalue), pvalue_factor=factor * self.pvalue_factor)
+    def times(self, factor: int, note: str) -> "Verdict":
+        return self.noting(note, pvalue=min(1.0, factor * self.pvalue), pvalue_factor=factor * self.pvalue_factor)
 
     def as_result(
         self, method: str, title: str, sample: Sample, sizes: tuple[int, int], seed: int, settings: dict[str, str]
@@ -83,15 +83,14 @@ def bonferroni(verdicts: list[Verdict]) -> Verdict:
         estimate, error = np.mean([(e.estimate, e.std_error) for e in effects], axis=0)
         effect = replace(effects[0], estimate=estimate, std_error=error)
     note = f"The p-value is {len(verdicts)} times that of the best fold (Bonferroni), which is shown."
-    return replace(best, effect=effect).times(len(verdicts), best.pvalue, note)
+    return replace(best, effect=effect).times(len(verdicts), note)
 
 
 def twice_the_median(verdicts: list[Verdict]) -> Verdict:
     """Valid however the repeats depend on each other."""
-    ordered = sorted(verdicts, key=lambda verdict: verdict.pvalue)
-    median = float(np.median([verdict.pvalue for verdict in verdicts]))
-    note = "The p-value is twice the median over the repeats; the other figures are the median repeat's."
-    return ordered[len(ordered) // 2].times(2, median, note)
+    median = sorted(verdicts, key=lambda verdict: verdict.pvalue)[len(verdicts) // 2]
+    note = "The figures are the median repeat's, with its p-value doubled and its interval widened to agree."
+    return replace(median, effect=median.effect and replace(median.effect, alpha_divisor=2)).times(2, note)
 
 
 def mean_statistic(verdicts: list[Verdict]) -> Verdict:

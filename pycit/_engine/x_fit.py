@@ -5,8 +5,7 @@ from math import log
 
 import numpy as np
 
-from pycit._base import Array
-from pycit._engine.plan import Rows
+from pycit._base import Array, Rows
 from pycit._engine.sections import is_numeric
 from pycit._engine.x_part import ROWS_FOR_LAYOUT, Features, times
 from pycit._learners.surface.evidence import inverse_root
@@ -27,12 +26,17 @@ class Shrinker:
         values = values[:, :, 0] * np.sqrt(n / len(values))
         penalty = np.full(part.size, 2.0 + 0.003 * n)
         penalty[: part.width] = 0.1
-        self._root = inverse_root(values.T @ values, penalty)
+        self._gram = values.T @ values
+        self._root = inverse_root(self._gram, penalty)
         # Each score's own spread, so that a few wild rows cannot make a feature stand out.
         squares = np.tile(residual[rows] ** 2, (len(typical), 1))
         variances = np.maximum((self._root @ values.T) ** 2 @ squares, squares.mean(axis=0))
         self._noise = np.sqrt(variances)[:, None] + 1e-300
         self._groups = [curve.place for curve in part.curves] + [p for p in part.interactions if p.stop > p.start]
+
+    def size(self, coefficients: Array) -> Array:
+        """Draws x outputs: the root mean square of the fitted part."""
+        return np.sqrt(np.abs((coefficients * times(self._gram, coefficients)).sum(axis=0)) / len(self._residual))
 
     def fit(self, tiles: Tiles) -> Array:
         products = sum(self._features.products(rows, draws, self._residual) for rows, draws in tiles)
@@ -53,11 +57,13 @@ class AutoSection:
     backbone: Array
     features: Features
     coefficients: Array
+    bound: Array | None = None  # on the size of the part in x
 
     @property
     def affine(self) -> bool:
         part = self.features.part
-        return is_numeric(part.layout) and not any(self.coefficients[c.place].any() for c in part.curves)
+        curved = any(self.coefficients[curve.place].any() for curve in part.curves)
+        return is_numeric(part.layout) and not curved and self.bound is None
 
     @property
     def description(self) -> str:
@@ -71,5 +77,7 @@ class AutoSection:
 
     def predict(self, rows: Rows, draws: Draws) -> Array:
         prediction = self.features.combine(rows, draws, self.coefficients)
+        if self.bound is not None:
+            np.clip(prediction, -self.bound, self.bound, out=prediction)
         prediction += self.backbone[rows, None]
         return prediction

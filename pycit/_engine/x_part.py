@@ -9,16 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, Rows
+from pycit._chunks import row_tiles
 from pycit._data import Columns
 from pycit._data.columns import take_rows
-from pycit._engine.plan import Rows
 from pycit._engine.sections import dense_draws
 from pycit._kernels.curves import bin_centres, bin_masses, bins
 from pycit._learners.folds import class_codes
 from pycit._learners.surface.inputs import Scaler, draw_in_tails
 from pycit.conditional._joint import Conditional, Draws
-from pycit.conditional._resampling import row_tiles
 
 _MAX_CURVED_COLUMNS = 8
 _MAX_MODIFIERS = 24
@@ -84,7 +83,7 @@ class XPart:
         modifiers, centres = [], []
         for tile, rows in enumerate(row_tiles(len(z), ROWS_FOR_LAYOUT)):
             warped, here = self._scaler(z.take(rows)).warped[self._modifying], law.take(rows)
-            mean = ((here.mean - self._x_centre) / self._x_unit).T[: self._with_mean]
+            mean = np.clip((here.mean - self._x_centre) / self._x_unit, -3, 3).T[: self._with_mean]
             modifiers.append(np.concatenate([warped, warped[: self._n_squares] ** 2 - 1, mean], dtype=np.float32).T)
             if self.curves:
                 points, weights = here.nodes(seed + tile)

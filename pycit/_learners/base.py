@@ -138,6 +138,11 @@ def as_classes(column: Columns) -> tuple[Array, Array] | None:
     return codes, np.array([[column.values.min()], [column.values.max()]])
 
 
+def all_classes(later: Array) -> Array:
+    """Put the first class's probability before the others', along the last axis."""
+    return np.concatenate([1 - later.sum(axis=-1, keepdims=True), later], axis=-1)
+
+
 def numbers(values: Array, name: str = "target") -> Columns:
     """Values that pycit worked out, as columns to regress or to regress on."""
     values = np.ascontiguousarray(values.reshape(len(values), -1), dtype=float)

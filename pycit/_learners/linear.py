@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf, dtrtri
 
 from pycit._base import Array
+from pycit._chunks import row_tiles
 from pycit._data import Columns
 from pycit._learners.base import Fit, Folding, Learner, LeftOut, as_classes, side_by_side, single_columns
 from pycit._learners.logistic import fit_logistic, probabilities
@@ -41,8 +42,7 @@ class Orthogonal:
         return self.root @ (self.root.T @ moments)
 
     def _dense_chunks(self, z: Columns) -> Iterator[tuple[slice, Array]]:
-        for start in range(0, len(z), self._step):
-            rows = slice(start, start + self._step)
+        for rows in row_tiles(len(z), self._step):
             yield rows, (z if len(z) <= self._step else z.take(rows)).select(self._columns).dense()
 
 

@@ -10,6 +10,7 @@ from pycit._data import Columns
 from pycit._learners.auto import Auto
 from pycit._learners.base import Constant, Fit, Folding, Learner
 from pycit._learners.linear import Linear
+from pycit._learners.scaling import Scaling
 
 LearnerLike = Any
 
@@ -61,8 +62,6 @@ class Smoother(Learner):
     def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit:
         if not z.informative:
             return Constant(target.dense().mean(axis=0))
-        from pycit._learners.kernel_ridge import Scaling
-
         features, dense = z.select(z.informative).dense(), target.dense()
         scaling, mean = Scaling.of(features), dense.mean(axis=0)
         return _SmootherFit(self.fit_arrays(scaling(features), dense - mean), scaling, mean, self.name)

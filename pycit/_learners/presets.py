@@ -12,6 +12,7 @@ from pycit._base import Array
 from pycit._data import Columns
 from pycit._learners.base import Constant, Fit, Folding, Learner, as_classes, side_by_side, single_columns
 from pycit._learners.estimator import EstimatorFit
+from pycit._learners.scaling import Scaling
 
 # Trees settle equal splits by rounding error. On a binary grid the sums are exact, so units cannot matter.
 _TREE_GRID = 2.0**-8
@@ -22,12 +23,11 @@ class Preset(Learner):
     name: str
 
     def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit:
-        if not z.informative:
-            return Constant(target.dense().mean(axis=0))
         dense = z.select(z.informative).dense()
+        if not np.ptp(dense, axis=0).any():
+            return Constant(target.dense().mean(axis=0))
         if self.name == "lasso":
-            varies = np.ptp(dense, axis=0) > 0
-            features = partial(_standardised, dense.mean(axis=0), np.where(varies, dense.std(axis=0), np.inf))
+            features = partial(_standardised, Scaling.of(dense))
         else:
             features = partial(_ranked, [np.unique(column) for column in dense.T])
         inputs, seed = features(z), folding.seed % 2**32
@@ -76,8 +76,8 @@ class _Rescaled:
         return self.mean + self.scale * self.fit.predict(z)
 
 
-def _standardised(centre: Array, scale: Array, z: Columns) -> Array:
-    return (z.select(z.informative).dense() - centre) / scale
+def _standardised(scaling: Scaling, z: Columns) -> Array:
+    return scaling(z.select(z.informative).dense())
 
 
 def _ranked(distinct: list[Array], z: Columns) -> Array:

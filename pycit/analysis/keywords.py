@@ -9,6 +9,7 @@ from typing import Any
 
 from pycit._data import Sample
 from pycit._engine import HOLD_OUT, Models, Plan
+from pycit._engine.losses import as_loss
 from pycit.methods import TESTS
 
 
@@ -39,7 +40,7 @@ def check_keywords(options: Mapping[str, Any], methods: Collection[str]) -> None
     # Some tests look at the data before they look at these.
     get = options.get
     Plan.of(HOLD_OUT, get("test_size"), get("n_folds"), get("n_repeats", 1), 0, None, get("in_sample", False))
-    Models.of(get("learner", "auto"), get("x_model", "auto"), get("loss"))
+    Models.of(get("learner", "auto"), get("x_model", "auto"), as_loss(get("loss", "squared")))
 
 
 def _hint(keyword: str, methods: Collection[str]) -> str:

@@ -112,9 +112,7 @@ def screen(
     y_names = list_names([name for block in response for name in block.names])
     others = "the other features" + (f" and {list_names(list(map(str, fixed)))}" if fixed else "")
     notes = [
-        f"{name} stands for {list_names(list(map(str, group)))}."
-        for name, group in groups.items()
-        if group != [name]
+        f"{name} stands for {list_names(list(map(str, group)))}." for name, group in groups.items() if group != [name]
     ]
     left_out = f"No test conditions on {quoted(list(map(str, unusable)))}, which cannot be used."
     analysis = gather(
@@ -153,9 +151,7 @@ def _groups(features: Any, available: list[Any], roles: dict[Any, str]) -> dict[
     groups: dict[Hashable, list[Any]] = {}
     for name, members in pairs:
         if name in groups or not members:
-            raise ValueError(
-                f"features: {row_label(name)!r} {'is listed twice' if members else 'has no columns'}."
-            )
+            raise ValueError(f"features: {row_label(name)!r} {'is listed twice' if members else 'has no columns'}.")
         if not all(isinstance(member, Hashable) for member in members):
             raise TypeError(f"features: the group {name!r} must be a flat list of column names.")
         groups[name] = sorted(set(members), key=str)

@@ -10,6 +10,7 @@ import numpy as np
 from pycit._base import Array, check_alpha, check_count, child_seed, warn
 from pycit._data import Sample, as_sample
 from pycit._engine import Models, as_seed
+from pycit._engine.losses import as_loss
 from pycit._learners import FitCache, shared_fits
 from pycit._parallel import check_n_jobs, fan_out
 from pycit.analysis.keywords import check_keywords, check_method, keywords_of, pop_data_keywords
@@ -54,7 +55,8 @@ class Study:
         options["n_jobs"] = check_n_jobs(n_jobs)
         sample = as_sample(*question, **pop_data_keywords(options))
         if "loss" in keywords_of(method):  # a y that the test reads as labels is drawn as labels
-            sample = Models.of(options.get("learner", "auto"), loss=options.get("loss", "squared")).prepare(sample)
+            loss = as_loss(options.get("loss", "squared"))
+            sample = Models.of(options.get("learner", "auto"), loss=loss).prepare(sample)
         return cls(sample, method, options, alpha, n_sim, seed)
 
     def run(self, draws: list[Any], responses: str) -> tuple[Array, Array, dict[str, Any]]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pycit._base import Array
+from pycit._chunks import row_tiles
 from pycit._data import Columns
 from pycit._learners import Auto, Folding
 from pycit.conditional._fitting import Curve, RelativeSize
@@ -115,4 +116,4 @@ class CountsFit:
 
 
 def _chunks(values: Array) -> list[Array]:
-    return [values[start : start + _CHUNK_ROWS] for start in range(0, len(values), _CHUNK_ROWS)]
+    return [values[rows] for rows in row_tiles(len(values), _CHUNK_ROWS)]

@@ -6,12 +6,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from pycit._base import Array, cached
+from pycit._base import Array, Rows, cached
+from pycit._chunks import row_tiles
 from pycit._data import Columns
 from pycit._learners import Folding, as_learner
 from pycit.conditional._joint import Draws, LogDensity, averaging_draws
 from pycit.conditional._laws import Law, LawFit, Learned
-from pycit.conditional._marginals import Rows
 
 
 class CustomLaw(Protocol):
@@ -92,8 +92,8 @@ class _CustomConditional:
     @cached
     def _moments(self) -> tuple[Array, Array]:
         means, scales = [], []
-        for start in range(0, len(self.z), 4096):
-            draws = self.take(slice(start, start + 4096)).draw(self.seed + start, 256)
+        for rows in row_tiles(len(self.z), 4096):
+            draws = self.take(rows).draw(self.seed + rows.start, 256)
             dense = self.layout.with_values(np.stack(draws, axis=-1).reshape(-1, len(draws))).dense()
             means.append(dense.reshape(*draws[0].shape, -1).mean(axis=1))
             scales.append(dense.reshape(*draws[0].shape, -1).std(axis=1))

@@ -10,7 +10,7 @@ from pycit._base import Array, cached
 from pycit._data import Columns
 from pycit._learners import Auto, Fit, Folding, Learner, LeftOut
 from pycit._learners.auto import AutoFit
-from pycit._learners.base import numbers
+from pycit._learners.base import all_classes, numbers
 from pycit._learners.logistic import fit_logistic, probabilities
 from pycit.conditional._marginals import Classes, Continuous, Marginal, binary
 from pycit.conditional._shape import fit_shape
@@ -159,7 +159,7 @@ class FittedClasses:
         if isinstance(learner, Auto) and isinstance(fit := self._regression.fit, AutoFit):
             # Least squares strays outside (0, 1), so a small logistic fit bends each class's tails.
             rows = slice(None, None, max(1, len(z) // _MAX_CALIBRATION_ROWS))
-            raw, codes = self._all_classes(fit.left_out.in_sample(factor.dense()))[rows], factor.values[rows, 0]
+            raw, codes = all_classes(fit.left_out.in_sample(factor.dense()))[rows], factor.values[rows, 0]
             self._spread = raw.std(axis=0) + 0.05 * raw.mean(axis=0) + 1e-9
             self._centre = raw.mean(axis=0)
             share = max(max(surface.leverage.mean() for surface in fit.fits), 10 / len(z))
@@ -175,7 +175,7 @@ class FittedClasses:
         return self._regression.description
 
     def at(self, z: Columns | None) -> Array:
-        table = self._all_classes(self._regression.at(z))
+        table = all_classes(self._regression.at(z))
         for k, weights in (self._calibration or {}).items():
             features, offset = self._features(table, k)
             table[:, k] = probabilities(offset + weights[0] + features @ weights[1:])[:, 1]
@@ -189,10 +189,6 @@ class FittedClasses:
         yes, no = (np.exp(np.arcsinh(p / self._error[k])) for p in (raw[:, [k]], 1 - raw[:, [k]]))
         log_odds = np.log(yes / no)
         return np.hstack([(raw[:, [k]] - self._centre[k]) / self._spread[k], log_odds]), log_odds
-
-    @staticmethod
-    def _all_classes(later: Array) -> Array:
-        return np.column_stack([1 - later.sum(axis=1), later])
 
 
 @dataclass(frozen=True)

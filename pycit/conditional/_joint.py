@@ -6,10 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from pycit._base import Array, cached
+from pycit._base import Array, Rows, cached
 from pycit._kernels.streams import normals
 from pycit._kernels.swaps import Exponential, Odds
-from pycit.conditional._marginals import Continuous, Marginal, Rows
+from pycit.conditional._marginals import Continuous, Marginal
 
 # Noise in a Monte Carlo average costs 1 / draws of Jensen's gap, so it cannot make RBPT reject.
 N_AVERAGING_DRAWS = 64

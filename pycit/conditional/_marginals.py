@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
-from pycit._base import Array, cached
+from pycit._base import Array, Rows, cached
 from pycit._kernels.streams import categories
 from pycit._kernels.swaps import Exponential, LocationScale, Lookup, Odds
 from pycit.conditional._shape import Shape
-
-Rows = Array | slice
 
 _HERMITE_NODES, _HERMITE_WEIGHTS = hermegauss(20)
 _HERMITE_WEIGHTS /= _HERMITE_WEIGHTS.sum()

@@ -9,13 +9,13 @@ from typing import Protocol
 
 import numpy as np
 
-from pycit._base import Array, child_seed
+from pycit._base import Array, Rows, child_seed
+from pycit._chunks import row_tiles
 from pycit._kernels.losses import gather
 from pycit._kernels.permutations import permutations
 from pycit._kernels.swaps import Odds, chains, hub, pairings
 from pycit._parallel import in_threads
 from pycit.conditional._joint import Conditional, Draws, LogDensity
-from pycit.conditional._marginals import Rows
 
 _TILE_ROWS = 512
 _PERMUTED_ROWS = 2048
@@ -25,10 +25,6 @@ Tiles = Iterator[tuple[Rows, Draws]]
 
 class Resampler(Protocol):
     def tiles(self, block: int, n_draws: int) -> Tiles: ...
-
-
-def row_tiles(n: int, size: int = _TILE_ROWS) -> list[slice]:
-    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 
-from pycit.methods._coinp import coinp
-from pycit.methods._cpi import cpi
-from pycit.methods._cpt import cpt
-from pycit.methods._crt import crt
-from pycit.methods._gcm import gcm, gcm_from_residuals
-from pycit.methods._kgcm import kgcm
-from pycit.methods._pcm import pcm
-from pycit.methods._rbpt import rbpt
-from pycit.methods._rbpt2 import rbpt2
-from pycit.methods._resit import resit, resit_from_residuals
-from pycit.methods._stfr import stfr
-from pycit.methods._wgcm import wgcm
+from pycit.methods._coinp import coinp as coinp
+from pycit.methods._cpi import cpi as cpi
+from pycit.methods._cpt import cpt as cpt
+from pycit.methods._crt import crt as crt
+from pycit.methods._gcm import gcm as gcm
+from pycit.methods._gcm import gcm_from_residuals as gcm_from_residuals
+from pycit.methods._kgcm import kgcm as kgcm
+from pycit.methods._pcm import pcm as pcm
+from pycit.methods._rbpt import rbpt as rbpt
+from pycit.methods._rbpt2 import rbpt2 as rbpt2
+from pycit.methods._resit import resit as resit
+from pycit.methods._resit import resit_from_residuals as resit_from_residuals
+from pycit.methods._stfr import stfr as stfr
+from pycit.methods._wgcm import wgcm as wgcm
 from pycit.results import Result
 
 FUNCTIONS = {name: item for name, item in vars().items() if getattr(item, "__module__", "").startswith(__name__)}

@@ -18,7 +18,7 @@ from pycit._engine import (
     rank_among,
     run,
 )
-from pycit._engine.losses import LossLike
+from pycit._engine.losses import LossLike, as_loss
 from pycit._engine.plan import Rng
 from pycit._engine.predictors import features_under
 from pycit._engine.ranks import resample
@@ -83,7 +83,7 @@ def coinp(
     True
     """
     conditional = check_choice(permutation, ("conditional", "marginal"), "permutation") == "conditional"
-    models = Models.of(learner, x_model, loss)
+    models = Models.of(learner, x_model, as_loss(loss))
     if check_flag(refit, "refit"):
         models.learner.refitted("learner")
     n_resamples = None if n_resamples is None else check_resamples(n_resamples)

@@ -6,7 +6,7 @@ from typing import Any
 from pycit._base import Array, check_choice
 from pycit._data import as_sample
 from pycit._engine import HOLD_OUT, Models, Plan, Split, Test, Verdict, risk_gap, run
-from pycit._engine.losses import LossLike
+from pycit._engine.losses import LossLike, as_loss
 from pycit._engine.plan import Rng
 from pycit._engine.predictors import Predictor
 from pycit._engine.refits import gathered
@@ -62,7 +62,7 @@ def cpi(
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(HOLD_OUT, test_size, n_folds, n_repeats, rng, n_jobs)
     test = Test("cpi", "Conditional predictive impact (CPI)", verdict)
-    return run(test, sample, plan, Models.of(learner, x_model, loss))
+    return run(test, sample, plan, Models.of(learner, x_model, as_loss(loss)))
 
 
 def _verdict(split: Split, sampler: str) -> Verdict:

@@ -11,6 +11,7 @@ from pycit._engine.resampling import (
     DEFAULT_STEPS,
     DISTILLED,
     check_steps,
+    loss_of,
     own_scheme,
     permute,
     resampled_verdict,
@@ -65,4 +66,4 @@ def cpt(
     sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(own_scheme(statistic), test_size, n_folds, n_repeats, rng, n_jobs)
     test = Test("cpt", "Conditional permutation test (CPT)", verdict)
-    return run(test, sample, plan, Models.of(learner, x_model, loss if statistic == "loss" else None))
+    return run(test, sample, plan, Models.of(learner, x_model, loss_of(statistic, loss)))

@@ -9,6 +9,7 @@ from pycit._engine.losses import LossLike
 from pycit._engine.plan import Rng
 from pycit._engine.resampling import (
     DISTILLED,
+    loss_of,
     own_scheme,
     resampled_verdict,
 )
@@ -63,7 +64,7 @@ def crt(
     sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(own_scheme(statistic), test_size, n_folds, n_repeats, rng, n_jobs)
     test = Test("crt", "Conditional randomization test (CRT)", verdict)
-    return run(test, sample, plan, Models.of(learner, x_model, loss if statistic == "loss" else None))
+    return run(test, sample, plan, Models.of(learner, x_model, loss_of(statistic, loss)))
 
 
 def _redraw(split: Split, law: Conditional) -> Redraw:

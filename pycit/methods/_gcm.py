@@ -24,7 +24,7 @@ from pycit._engine import (
 from pycit._engine.plan import Rng
 from pycit._engine.residuals import check_pairs, from_residuals, products
 from pycit._engine.sensitivity import error_to_explain_covariance
-from pycit._engine.slopes import equivalence, residuals_for_slope, slope
+from pycit._engine.slopes import equivalence, outside, residuals_for_slope, slope
 from pycit._learners import LearnerLike
 from pycit.methods._keywords import documented
 from pycit.results import Result
@@ -81,7 +81,8 @@ def gcm(
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
     plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample)
-    return run(Test("gcm", _TITLE, residuals_for_slope, conclude), sample, plan, Models.of(learner, x_model))
+    test = Test("gcm", _TITLE, residuals_for_slope, conclude, null_text=None if margin is None else outside(margin))
+    return run(test, sample, plan, Models.of(learner, x_model))
 
 
 @documented(**_OWN)

@@ -5,14 +5,12 @@ from inspect import cleandoc, signature
 from textwrap import fill
 from typing import TypeVar
 
+from pycit._learners import LEARNERS
 from pycit.results import Result
 
 F = TypeVar("F", bound=Callable[..., Result])
 
-_LEARNERS = (
-    '"auto", "linear", "lasso", "spline", "kernel_ridge", "quadratic_ridge", "forest", "boosting", '
-    "or any scikit-learn estimator"
-)
+_LEARNERS = "".join(f'"{name}", ' for name in LEARNERS) + "or any scikit-learn estimator"
 DESCRIPTIONS = {
     "x": (
         "array, frame or str",

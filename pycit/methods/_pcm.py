@@ -7,6 +7,7 @@ import numpy as np
 from pycit._base import Array
 from pycit._data import as_sample
 from pycit._engine import HALVES, Models, Plan, Split, Test, Verdict, run, studentised_mean
+from pycit._engine.losses import Loss
 from pycit._engine.plan import Rng
 from pycit._engine.predictors import Predictor
 from pycit._engine.residuals import residual_pair
@@ -47,7 +48,7 @@ def pcm(
     >>> pycit.pcm(x, z**2 + x**2 + noise, z, rng=0).pvalue < 0.01
     True
     """
-    models = Models.of(learner, loss="squared")
+    models = Models.of(learner, loss=Loss("squared"))
     models.learner.refitted("learner")
     sample = as_sample(x, y, z, data, cluster=cluster, missing=missing)
     plan = Plan.of(HALVES, test_size, n_folds, n_repeats, rng, n_jobs)

@@ -15,7 +15,7 @@ from pycit._engine import (
     risk_gap,
     run,
 )
-from pycit._engine.losses import LossLike
+from pycit._engine.losses import LossLike, as_loss
 from pycit._engine.plan import Rng
 from pycit._engine.predictors import Predictor
 from pycit._engine.sections import average
@@ -61,7 +61,7 @@ def rbpt(
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs)
     test = Test("rbpt", "Rao-Blackwellized predictor test (RBPT)", _loss_gaps, _conclude)
-    return run(test, sample, plan, Models.of(learner, x_model, loss))
+    return run(test, sample, plan, Models.of(learner, x_model, as_loss(loss)))
 
 
 def _loss_gaps(split: Split) -> RowValues:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pycit._data import as_sample
 from pycit._engine import CROSS_FIT, Models, Plan, RowValues, Split, Test, risk_gap, run
-from pycit._engine.losses import LossLike
+from pycit._engine.losses import LossLike, as_loss
 from pycit._engine.plan import Rng
 from pycit._engine.predictors import Predictor
 from pycit._learners import Learner, LearnerLike, as_learner
@@ -55,7 +55,7 @@ def rbpt2(
         partial(_loss_gaps, h_learner=second),
         risk_gap,
     )
-    return run(test, sample, plan, Models.of(learner, loss=loss, second=second))
+    return run(test, sample, plan, Models.of(learner, loss=as_loss(loss), second=second))
 
 
 def _loss_gaps(split: Split, h_learner: Learner) -> RowValues:

@@ -8,7 +8,7 @@ import numpy as np
 from pycit._base import check_size
 from pycit._data import as_sample
 from pycit._engine import CROSS_FIT, Models, Plan, RowValues, Split, Test, risk_gap, run
-from pycit._engine.losses import LossLike
+from pycit._engine.losses import LossLike, as_loss
 from pycit._engine.plan import Rng
 from pycit._engine.predictors import Predictor
 from pycit._learners import Auto, Learner, LearnerLike, as_learner
@@ -63,7 +63,7 @@ def stfr(
     sample = as_sample(x, y, z, data, cluster=cluster, missing=missing)
     plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs)
     test = Test("stfr", "Significance test of feature relevance (STFR)", gaps, risk_gap)
-    return run(test, sample, plan, Models.of(learner, loss=loss, second=reduced))
+    return run(test, sample, plan, Models.of(learner, loss=as_loss(loss), second=reduced))
 
 
 def _loss_gaps(split: Split, reduced: Learner, noise_scale: float) -> RowValues:

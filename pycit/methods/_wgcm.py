@@ -60,7 +60,8 @@ def wgcm(
     """
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
-    plan = Plan.of(HALVES, test_size, n_folds, n_repeats, rng, n_jobs)
+    # From half a cluster, the weights would learn the sign of its chance covariance.
+    plan = replace(Plan.of(HALVES, test_size, n_folds, n_repeats, rng, n_jobs), whole_clusters=True)
     return run(
         Test("wgcm", "Weighted generalised covariance measure (wGCM)", _verdict),
         sample,

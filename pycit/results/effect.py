@@ -20,6 +20,8 @@ class Effect:
     ratio_moments : tuple of float, optional
         For an estimate mean(a) / mean(b): the variance of mean(a), its covariance with mean(b) and
         the variance of mean(b), each over mean(b)**2. The interval is then Fieller's.
+    alpha_divisor : int
+        Widens the interval to agree with a p-value that was multiplied by this.
 
     Examples
     --------
@@ -33,6 +35,7 @@ class Effect:
     std_error: float
     df: float = math.inf
     ratio_moments: tuple[float, float, float] | None = None
+    alpha_divisor: int = 1
 
     def conf_int(self, alpha: float = 0.05) -> tuple[float, float]:
         """Return the two-sided interval of level ``1 - alpha``.
@@ -42,7 +45,7 @@ class Effect:
         """
         from scipy.special import ndtri, stdtrit
 
-        tail = check_alpha(alpha) / 2
+        tail = check_alpha(alpha) / 2 / self.alpha_divisor
         quantile = -float(ndtri(tail) if math.isinf(self.df) else stdtrit(self.df, tail))
         estimate = float(self.estimate)
         if self.ratio_moments is None:

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from pycit._base import Array
+from pycit._chunks import row_tiles
 from pycit._data import Columns
 from pycit._learners.surface.evidence import inverse_root
 from pycit._learners.surface.inputs import Inputs, Scaler
 from pycit._learners.surface.search import Basis
 
 _CHUNK_ROWS = 4096
-_MAX_LEVERAGE = 0.98
+_LEAST_SLACK = 0.01
 
 
 class Surface:
@@ -54,7 +55,9 @@ class Surface:
         if folds is None:
             for rows, features in whole or self._chunks(z):
                 whitened = root @ features
-                leverage = np.minimum(np.einsum("pn,pn->n", whitened, whitened), _MAX_LEVERAGE)
+                slack = np.maximum(1 - np.einsum("pn,pn->n", whitened, whitened), _LEAST_SLACK)
+                # Past a half, leaving a row out is extrapolation, which can be wild; go only part of the way.
+                leverage = 1 - np.maximum(slack, np.sqrt(slack / 2))
                 residual = centred[rows] - features.T @ self._coefficients
                 self.left_out[rows] = targets[rows] - residual / (1 - leverage[:, None])
                 self.leverage[rows] = leverage
@@ -77,8 +80,7 @@ class Surface:
         return self._mean + np.concatenate([features.T @ self._coefficients for _, features in self._chunks(z)])
 
     def _chunks(self, z: Columns) -> Iterator[tuple[slice, Array]]:
-        for start in range(0, len(z), _CHUNK_ROWS):
-            rows = slice(start, start + _CHUNK_ROWS)
+        for rows in row_tiles(len(z), _CHUNK_ROWS):
             inputs = self._scaler(z.take(rows))
             yield (
                 rows,
