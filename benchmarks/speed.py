@@ -18,6 +18,7 @@ import baselines
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
+from threadpoolctl import threadpool_limits
 
 import pycit
 from pycit.methods import TESTS
@@ -97,7 +98,10 @@ def comparisons():
 def peers():
     row("call", "baseline", "all cores", "ratio", "one core", "ratio")
     for label, ours, theirs in comparisons():
-        base, times = seconds(theirs), [seconds(partial(ours, n_jobs=jobs, rng=0)) for jobs in (None, 1)]
+        with threadpool_limits(1):
+            single = seconds(theirs)
+        base = min(single, seconds(theirs))  # BLAS's threads slow some baselines down
+        times = [seconds(partial(ours, n_jobs=jobs, rng=0)) for jobs in (None, 1)]
         row(label, ms(base), *(cell for t in times for cell in (ms(t), f"{base / t:.1f}x")))
 
 

@@ -95,3 +95,8 @@ def test_identical_fits_are_shared_only_on_request():
         assert fit(target) is fit(target)
         assert fit(target) is not fit(-target)
     assert fit(target) is not fit(target)
+
+
+def test_bumps_along_a_constant_axis_have_one_centre():
+    z = numbers(np.zeros(30))
+    assert Bumps.over((0,), 0, Scaler(z)(z))(Scaler(z)(z)).tolist() == [[1.0] * 30]

@@ -16,7 +16,7 @@ def farthest_points(points: Array, chosen: Array) -> float:
     nearest = np.empty(n)
     distance = np.empty(n)
     radius = 0.0
-    row = -1
+    row = 0
     for step in range(len(chosen) + 1):
         for i in range(n):
             distance[i] = 0.0
@@ -33,7 +33,7 @@ def farthest_points(points: Array, chosen: Array) -> float:
             # The margin settles ties by row, so that rounding in the user's units cannot.
             if nearest[i] > farthest * 1.0001:
                 farthest, row = nearest[i], i
-        if farthest < 1e-9:
+        if step and farthest < 1e-9:
             break
         radius = farthest
     return radius
