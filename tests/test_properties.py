@@ -70,3 +70,10 @@ def test_units_column_order_and_container_do_not_matter(name, question, factor, 
     changed = {key: (c + shift) * factor if c.dtype.kind in "if" else c.tolist() for key, c in frame.items()}
     expected = outcome(TESTS[name], frame, (x, y, z))
     assert outcome(TESTS[name], changed, (x, y, z[::-1])) == (expected and pytest.approx(expected, rel=1e-3))
+
+
+def test_a_search_that_has_used_up_its_room():
+    rng = np.random.default_rng(271)
+    kinds = {"x0": "wild", "x1": "zeros", "y0": "outlier", "z0": "flag", "z1": "count", "z2": "tiny"}
+    frame = pd.DataFrame({name: KINDS[kind](rng, 61) for name, kind in kinds.items()})
+    assert outcome(pycit.rbpt2, frame, (["x0", "x1"], ["y0"], ["z0", "z1", "z2"])) > 0.05

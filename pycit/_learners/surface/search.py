@@ -151,7 +151,7 @@ class _Search:
         return []
 
     def _pool(self, columns: Array) -> list[Proposal]:
-        if self._pooled:
+        if self._pooled or self._room < 2:
             return []
         self._pooled = True
         size = min(self._room, int(0.75 * self._model.n))
