@@ -1,10 +1,10 @@
-"""The skeleton that causal-learn's PC recovers with pycit's default GCM, KCI, RCIT and Fisher's z.
+"""The skeleton that causal-learn's PC recovers with pycit's default GCM and PCM, KCI, RCIT and Fisher's z.
 
 Each graph has 10 variables and 1,000 rows; a pair is joined with probability 2/9, for 10 edges on average.
 A variable is the sum of a random curve of each parent, plus normal noise. PC runs at level 0.05 on one
 thread, and the time is the CPU time of its tests. Each p-value is saved at once, so a run can resume.
 
-    python benchmarks/causal_discovery.py [--graphs 20] [--tests pycit kci rcit fisherz] [--cache FILE]
+    python benchmarks/causal_discovery.py [--graphs 20] [--no-squares] [--tests gcm kci] [--cache FILE]
 """
 
 import argparse
@@ -24,7 +24,7 @@ from pycit._base import Array
 from pycit.adapters import causal_learn
 
 N_VARIABLES, N_ROWS, EDGE_PROBABILITY, LEVEL = 10, 1000, 2 / 9, 0.05
-TESTS = ["pycit", "kci", "rcit", "fisherz"]
+TESTS = ["gcm", "pcm", "kci", "rcit", "fisherz"]
 CURVES = [
     lambda v: np.tanh(2 * v),
     lambda v: np.maximum(v, 0),
@@ -34,14 +34,14 @@ CURVES = [
 ]
 
 
-def simulate(seed: int) -> tuple[Array, Array]:
+def simulate(seed: int, squares: bool = True) -> tuple[Array, Array]:
     """Return standardised data and its skeleton, with the variables in a random order."""
     rng = np.random.default_rng(seed)
     edges = np.triu(rng.random((N_VARIABLES, N_VARIABLES)) < EDGE_PROBABILITY, 1)
     data = rng.standard_normal((N_ROWS, N_VARIABLES))
     for child, values in enumerate(data.T):
         for parent in np.flatnonzero(edges[:, child]):
-            effect = CURVES[rng.integers(len(CURVES))](data[:, parent])
+            effect = CURVES[rng.integers(len(CURVES) - (not squares))](data[:, parent])
             values += rng.choice([-1, 1]) * rng.uniform(0.5, 1.5) * effect / effect.std()
         values[:] = (values - values.mean()) / values.std()
     order = rng.permutation(N_VARIABLES)
@@ -72,13 +72,15 @@ class Recorded(CIT_Base):
         return pvalue
 
 
-def score(test: str, seed: int, saved: dict[str, Any], file: Any) -> tuple[float, float, float, float]:
+def score(test: str, seed: int, squares: bool, saved: dict[str, Any], file: Any) -> tuple[float, float, float, float]:
     """Return the skeleton's precision, recall and F1, and the seconds."""
-    data, truth = simulate(seed)
+    data, truth = simulate(seed, squares)
     seconds: dict[str, float] = {}
-    own = {"inner": causal_learn(rng=0), "saved": {}, "file": None}  # quick, so always measured afresh
-    how = own if test == "pycit" else {"inner": test, "saved": saved, "file": file}
-    graph = pc(data, LEVEL, "recorded", show_progress=False, label=f"{test} {seed}", seconds=seconds, **how)
+    how = {"inner": test, "saved": saved, "file": file}
+    if test in pycit.methods.TESTS:
+        how = {"inner": causal_learn(test, rng=0), "saved": {}, "file": None}  # quick, so always measured afresh
+    label = f"{test} {seed}" + ("" if squares else " without squares")
+    graph = pc(data, LEVEL, "recorded", show_progress=False, label=label, seconds=seconds, **how)
     found = graph.G.graph != 0
     hits = (found & truth).sum()
     return hits / found.sum(), hits / truth.sum(), 2 * hits / (found.sum() + truth.sum()), sum(seconds.values())
@@ -87,6 +89,7 @@ def score(test: str, seed: int, saved: dict[str, Any], file: Any) -> tuple[float
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--graphs", type=int, default=20)
+    parser.add_argument("--no-squares", action="store_true", help="leave out the curve that has no covariance")
     parser.add_argument("--tests", nargs="+", choices=TESTS, default=TESTS)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "pycit_causal_discovery.jsonl"))
     arguments = parser.parse_args()
@@ -99,7 +102,7 @@ def main() -> None:
     with threadpool_limits(1):
         for seed in range(arguments.graphs):
             for test, rows in scores.items():
-                rows.append(score(test, seed, saved, file))
+                rows.append(score(test, seed, not arguments.no_squares, saved, file))
                 print(line(f"graph {seed}", test, *rows[-1]), flush=True)
     for test, rows in scores.items():
         print(line("mean", test, *np.mean(rows, axis=0)))

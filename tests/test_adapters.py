@@ -126,3 +126,12 @@ def test_selector_reads_integer_labels_as_classes_and_keeps_what_it_cannot_test(
 def test_hosts_are_imported_only_when_used():
     code = "import sys, pycit.adapters; assert not {'causallearn', 'pgmpy', 'sklearn'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)])
+def test_a_one_way_test_finds_a_square_whichever_column_comes_first(order):
+    from causallearn.utils.cit import CIT
+
+    cause, noise = np.random.default_rng(0).normal(size=(2, 300))
+    data = np.column_stack([cause, cause**2 + noise][order])
+    assert CIT(data, causal_learn("pcm", rng=0))(0, 1, []) < 1e-4

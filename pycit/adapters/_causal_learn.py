@@ -16,7 +16,7 @@ def causal_learn(method: str = "gcm", *, categorical: Iterable[int] = (), rng: A
     Parameters
     ----------
     method : str
-        The test, by name. Where it treats x and y differently, the earlier column is x.
+        The test, by name. One that predicts y from x is run both ways.
     categorical : list of int
         The columns whose numbers are labels of categories.
     rng : int or Generator, optional

@@ -17,7 +17,7 @@ class PgmpyTest:
     data : DataFrame or dict of columns
         The table that the search is fitted on: pgmpy hands a test the names of columns, and no data.
     method : str
-        The test, by name. Where it treats x and y differently, the earlier column is x.
+        The test, by name. One that predicts y from x is run both ways.
     rng : int or Generator, optional
         A question's seed comes from this and its columns.
     **options

@@ -10,6 +10,10 @@ from pycit._learners import FitCache, shared_fits
 from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
 from pycit.methods import TESTS
 
+# The others predict y from x, which can work one way only, as for y = x**2. An edge has no such
+# direction, so they are run both ways and combined by Bonferroni's rule.
+_SYMMETRIC = {"gcm", "kgcm", "resit", "wgcm"}
+
 
 def check_test(method: Any, options: Mapping[str, Any]) -> str:
     """Return the test's name, or raise for options that it, or a search, cannot take."""
@@ -35,7 +39,7 @@ class Questions:
         self._answers: dict[tuple[int, ...], tuple[float, int]] = {}
 
     def ask(self, first: Hashable, second: Hashable, given: Iterable[Hashable]) -> tuple[float, int]:
-        """Return the p-value and the number of rows tested. The earlier column is x."""
+        """Return the p-value and the number of rows tested."""
         given = set(given)
         check_names([first, second, *given], self._places, "data")
         if first == second or first in given or second in given:
@@ -43,10 +47,11 @@ class Questions:
         key = tuple(p for names in ((first, second), given) for p in sorted(map(self._places.__getitem__, names)))
         if key not in self._answers:
             x, y, z = (self._table(places) for places in (key[:1], key[1:2], key[2:]))
-            sample = as_sample(x, y, z or None, **self._reading)
+            roles = [(x, y)] if self._method in _SYMMETRIC else [(x, y), (y, x)]
+            samples = [as_sample(*pair, z or None, **self._reading) for pair in roles]
             with shared_fits(self._fits):
-                result = TESTS[self._method](sample, rng=child_seed(self.seed, *key), **self._options)
-            self._answers[key] = result.pvalue, result.n_test
+                results = [TESTS[self._method](s, rng=child_seed(self.seed, *key), **self._options) for s in samples]
+            self._answers[key] = min(1.0, len(results) * min(r.pvalue for r in results)), results[0].n_test
         return self._answers[key]
 
     def _table(self, places: Iterable[int]) -> dict[str, Any]:
