@@ -3,6 +3,7 @@
 Only rpy2's low-level interface is used. It needs no conversion rules, so any thread may call.
 """
 
+import os
 import threading
 import warnings
 from collections.abc import Mapping
@@ -108,6 +109,7 @@ def _start() -> Any:
             "R was not found. Install R and put it on the PATH, or set R_HOME to the folder that "
             "`R RHOME` prints. gcm_test needs no R."
         )
+    library_path = os.environ.get("LD_LIBRARY_PATH")
     try:
         from rpy2 import rinterface
 
@@ -121,6 +123,10 @@ def _start() -> Any:
             "that R. For R older than 4.5, run `pip install rpy2==3.5.17`; otherwise reinstall rpy2 "
             f"against this R. The cause: {error}"
         ) from None
+    finally:
+        # rpy2 adds the system's folders, from which later Python workers could load the wrong libpython.
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        os.environ.update({} if library_path is None else {"LD_LIBRARY_PATH": library_path})
     return rinterface
 
 

@@ -1,12 +1,11 @@
 """Seeded properties of every test, on generated frames."""
 
 import warnings
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
 import pycit
 from pycit.methods import TESTS
@@ -30,13 +29,12 @@ KINDS = {
 TAME = ["normal", "zeros", "count", "flag", "label"]
 
 
-@st.composite
-def questions(draw, kinds=tuple(KINDS), least_rows=20):
-    rng, n = np.random.default_rng(draw(st.integers(0, 999))), draw(st.integers(least_rows, 120))
-    widths = {"x": (1, 2), "y": (1, 1), "z": (0, 4)}
-    roles = {role: draw(st.lists(st.sampled_from(kinds), min_size=a, max_size=b)) for role, (a, b) in widths.items()}
-    columns = {f"{role}{j}": KINDS[kind](rng, n) for role in roles for j, kind in enumerate(roles[role])}
-    return pd.DataFrame(columns), [[name for name in columns if name[0] == role] for role in roles]
+def question(seed, kinds=tuple(KINDS), least_rows=20):
+    """A frame, and the names of its x, y and z."""
+    rng = np.random.default_rng(seed)
+    n, widths = rng.integers(least_rows, 120), {"x": rng.integers(1, 3), "y": 1, "z": rng.integers(5)}
+    names = [[f"{role}{j}" for j in range(width)] for role, width in widths.items()]
+    return pd.DataFrame({name: KINDS[rng.choice(kinds)](rng, n) for role in names for name in role}), names
 
 
 def outcome(test, frame, names, **options):
@@ -44,7 +42,7 @@ def outcome(test, frame, names, **options):
     with warnings.catch_warnings(action="error"):
         warnings.simplefilter("ignore", pycit.PycitWarning)
         try:
-            result = test(*names, data=frame, rng=0, **options)
+            result = test(*names, data=frame, rng=0, n_jobs=1, **options)
         except (ValueError, TypeError) as error:
             refusal = pytest.ExceptionInfo.from_exception(error).traceback[-1]
             if "pycit" not in refusal.path.parts or "raise " not in str(refusal.statement):
@@ -55,21 +53,26 @@ def outcome(test, frame, names, **options):
     return result.pvalue
 
 
-@pytest.mark.parametrize("name", TESTS)
-@settings(max_examples=40, derandomize=True, deadline=None, phases=[Phase.generate])
-@given(questions(), st.sampled_from(["auto", "auto", "linear"]), st.sampled_from([{}, {}, {"n_folds": 2}]))
-def test_any_frame_gives_a_pvalue_or_a_clear_refusal(name, question, learner, split):
-    outcome(TESTS[name], *question, learner=learner, **split)
+def seeds(name, count):
+    """Each test meets frames of its own."""
+    return [(list(TESTS).index(name), number) for number in range(count)]
 
 
 @pytest.mark.parametrize("name", TESTS)
-@settings(max_examples=12, derandomize=True, deadline=None, phases=[Phase.generate])
-@given(questions(TAME, 60), st.floats(1e-6, 1e6), st.floats(-100, 100))
-def test_units_column_order_and_container_do_not_matter(name, question, factor, shift):
-    frame, (x, y, z) = question
-    changed = {key: (c + shift) * factor if c.dtype.kind in "if" else c.tolist() for key, c in frame.items()}
-    expected = outcome(TESTS[name], frame, (x, y, z))
-    assert outcome(TESTS[name], changed, (x, y, z[::-1])) == (expected and pytest.approx(expected, rel=1e-3))
+def test_any_frame_gives_a_pvalue_or_a_clear_refusal(name):
+    settings = cycle([{}, {"n_folds": 2}, {}, {"learner": "linear"}])
+    answers = [outcome(TESTS[name], *question(seed), **next(settings)) for seed in seeds(name, 40)]
+    assert sum(answer is not None for answer in answers) >= 10
+
+
+@pytest.mark.parametrize("name", TESTS)
+def test_units_column_order_and_container_do_not_matter(name):
+    for seed in seeds(name, 12):
+        frame, (x, y, z) = question(seed, TAME, 60)
+        power, shift = np.random.default_rng(seed).uniform(-6, 6, 2)
+        changed = {key: (c + shift) * 10**power if c.dtype.kind in "if" else c.tolist() for key, c in frame.items()}
+        expected = outcome(TESTS[name], frame, (x, y, z))
+        assert outcome(TESTS[name], changed, (x, y, z[::-1])) == (expected and pytest.approx(expected, rel=1e-3)), seed
 
 
 def test_a_search_that_has_used_up_its_room():

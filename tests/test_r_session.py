@@ -111,3 +111,15 @@ def test_values_reach_r_unchanged(text, shape):
     back = call(echo, text=text, matrix=matrix)
     assert back["text"] == [text]
     assert np.array_equal(back["row"], matrix[0]) and np.array_equal(back["matrix"], matrix)
+
+
+def test_starting_r_leaves_the_library_path_of_later_processes_alone():
+    need_r("stats")
+    code = """
+import os
+from pycit.r_compat._session import require
+require("stats")
+os.system("echo $LD_LIBRARY_PATH")
+"""
+    path = os.environ.get("LD_LIBRARY_PATH", "/nowhere")
+    assert run_python(code, LD_LIBRARY_PATH=path).stdout.strip() == path

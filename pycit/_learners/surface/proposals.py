@@ -124,7 +124,7 @@ class Proposer:
             axes = (int(columns[a]), int(columns[b]))
             cost = self._cost(axes)
             if best[a, b] > 0.8 * cost + 1.5:
-                self._interacting.append(axes[0])
+                self._interacting += [axis for axis in axes if axis not in self._interacting]
                 for level in range(int(pairs[:, a, b].argmax()) + 1):
                     yield from self._bumps(axes, level, cost)
         hinted = {int(j) for j in np.flatnonzero(spread > log(self._width) + 1)}
