@@ -34,14 +34,15 @@ def residuals_for_slope(split: Split) -> RowValues:
     errors = correlation * sqrt(len(rx))
     if errors < _BEYOND_DOUBT or (correlation < _LARGE_CORRELATION and errors * leverage < _TOLERATED_BIAS):
         return rows
-    for _ in range(1 + (correlation > 0.95)):
+    for _ in range(1 + (correlation > 0.6) + (correlation > 0.95)):
         theta = np.vdot(rx, rows["ry"]) / np.vdot(rx, rx)
         rest = sample.y.dense() - theta * (x - x.mean())
-        rows = residual_pair(
-            x, x_fit, rest, learner.left_out(sample.z, numbers(rest), split.folding("rest", sample.cluster))
-        )
+        rest_fit = learner.left_out(sample.z, numbers(rest), split.folding("rest", sample.cluster))
+        rows = residual_pair(x, x_fit, rest, rest_fit)
         rows["ry"] += theta * rx
-    return rows
+    # The fits now depend on each other through the slope, so the freedom of either one is lost.
+    leverages = [fit.leverage[:, 0] for fit in (x_fit, rest_fit) if fit.leverage is not None]
+    return rows | {"leverage": np.max(leverages, axis=0)}
 
 
 def slope(rows: RowValues) -> Effect:
