@@ -10,9 +10,9 @@ from pycit.r_compat import RLearner
 from pycit.r_compat._session import Code, call
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.model_selection import cross_val_score
-from test_r_session import need_r, run_python
 
 import pycit
+from tests.r_compat.test_session import need_r, run_python
 
 named_models = pytest.mark.parametrize("model", ["mgcv::gam", "ranger", "glmnet"])
 LM = ("function(x, y) lm(y ~ ., data = x)", "function(model, x) predict(model, x)")

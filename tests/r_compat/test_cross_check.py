@@ -10,7 +10,8 @@ import pytest
 from pycit.r_compat import CrossCheck, _cross_check, cross_check, gcm_test
 from pycit.r_compat._cross_check import PACKAGE, compare
 from pycit.r_compat._session import require
-from test_r_gcm import CASES, draw, read
+
+from tests.r_compat.test_gcm import CASES, draw, read
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ import sys
 import numpy as np
 import pytest
 from scipy import stats
-from test_results import make_result
+
+from tests.results.test_results import make_result
 
 matplotlib = pytest.importorskip("matplotlib")
 matplotlib.use("agg")

@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pycit.r_compat._regressions import _mgcv_knots, _sample_as_r
 from pycit.r_compat._session import Code, call
-from test_r_session import need_r
 
 import pycit
 from pycit._learners.kernel_ridge import fit_kernel_ridge
 from pycit._learners.thin_plate import fit_additive
+from tests.r_compat.test_session import need_r
 
 GAM = Code("""function(z, y, new, k) {
   terms <- sprintf("s(V%d, k = %d)", seq_len(ncol(z)), k)

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from statsmodels.iolib.summary import Summary as StatsmodelsSummary
-from test_results import make_result
 
 from pycit.results import Effect
 from pycit.results.tables import Summary, Table
 from pycit.results.wording import format_number, format_pvalue
+from tests.results.test_results import make_result
 
 AWKWARD = ["<b>", "a_b%&", "a,b", "=1+1", "+x", "-x", "@x", '"q"', "$a$", "[1]", "*", r"\input{x}", "^~#|`"]
 FOREIGN = ["âge", "größe", "β₁", "Ω", "收入", "ệ", "ąþ«", "ßæÆœŒøØłŁ¡¿§£€°±µ²³—“”…", "🙂"]
