@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pycit._base import Array, check_choice
+from pycit._base import check_choice
 from pycit.results.report import Report, json_safe
 from pycit.results.result import Result, as_record
+from pycit.results.row import Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -96,20 +97,20 @@ class Analysis(Report):
             return (f"Not tested: {self.refusals[name]}",)
         return self.warnings.get(name, ())
 
-    def _records(self) -> list[dict[str, Any]]:
-        """One dict a row, all with the same keys and with NaN where a row has no number."""
+    def _rows(self) -> list[Row]:
+        """Each row with the same keys, and with NaN where it has no number."""
         keys = ["statistic", "pvalue", *(["pvalue_adjusted"] if self.adjust else []), "rejected"]
         if any(result.effect for result in self.results.values()):
             keys += ["estimate", "std_error", "ci_low", "ci_high"]
-        records = []
+        rows = []
         for name in self.names:
-            record: dict[str, Any] = dict.fromkeys([*keys, "nobs"], np.nan)
+            record: dict[str, float] = dict.fromkeys([*keys, "nobs"], np.nan)
             record |= as_record(self.results[name], self.alpha) if name in self.results else {"nobs": 0}
             if name in self.pvalues_adjusted:
                 record["pvalue_adjusted"] = self.pvalues_adjusted[name]
             record["rejected"] = self._deciding_pvalue(name) <= self.alpha
-            records.append(record | {"note": " ".join(self.remarks(name))})
-        return records
+            rows.append(Row(name, self.results.get(name), record, self.remarks(name)))
+        return rows
 
     def to_frame(self) -> "DataFrame":
         """Return one row a test. One that was not run has NaN for its numbers, and the reason in `note`."""
@@ -119,14 +120,13 @@ class Analysis(Report):
             index = pd.MultiIndex.from_tuples(self.names, names=self.index_names)
         else:
             index = pd.Index(self.names, name=self.index_names[0], tupleize_cols=False)
-        return pd.DataFrame(self._records(), index)
+        return pd.DataFrame([row.as_record() for row in self._rows()], index)
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values. Each of ``rows`` is a row of `to_frame`, with its `name` and its `result`."""
         fields = ("title", "null_hypothesis", "index_names", "adjust", "alpha", "seed", "notes")
         rows = [
-            {"name": name, **record, "result": self[name].to_dict() if name in self.results else None}
-            for name, record in zip(self.names, self._records(), strict=True)
+            {"name": row.name, **row.as_record(), "result": row.result and row.result.to_dict()} for row in self._rows()
         ]
         return json_safe({name: getattr(self, name) for name in fields} | {"rows": rows})
 
@@ -134,7 +134,16 @@ class Analysis(Report):
         """Return a statsmodels summary: how the tests ran, their table, and notes on single rows."""
         from pycit.results.analysis_summary import summarize
 
-        return summarize(self, self._records())
+        return summarize(
+            self._rows(),
+            title=self.title,
+            null_hypothesis=self.null_hypothesis,
+            index_names=self.index_names,
+            adjust=self.adjust,
+            alpha=self.alpha,
+            seed=self.seed,
+            notes=self.notes,
+        )
 
     def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw on `ax`, or on a new figure, and return the axes. Needs matplotlib.
@@ -147,19 +156,16 @@ class Analysis(Report):
             one and all estimate the same thing.
         ax : matplotlib.axes.Axes, optional
         """
-        from pycit.results import plots
+        from pycit.results.analysis_plots import plot_effects, plot_pvalues
 
         estimands = [result.effect.estimand for result in self.results.values() if result.effect]
         if kind is None:
             comparable = len(set(estimands)) == 1 and 2 * len(estimands) > len(self.results)
             kind = "effects" if comparable else "pvalues"
         check_choice(kind, ("effects", "standardized", "pvalues"), "kind")
-        records = self._records()
-        columns: dict[str, Array] = {
-            key: np.array([row[key] for row in records]) for key in records[0] if key != "note"
-        }
+        shown = self._rows(), self.title, self.alpha, bool(self.adjust), ax
         if kind == "pvalues":
-            return plots.plot_pvalues(self, columns, ax)
+            return plot_pvalues(*shown)
         if not estimands:
             raise ValueError("No row has an estimate; use kind='pvalues', or method='gcm'.")
-        return plots.plot_effects(self, columns, kind == "standardized", ax)
+        return plot_effects(*shown, standardized=kind == "standardized")

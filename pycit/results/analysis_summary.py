@@ -1,43 +1,52 @@
 """The summary of several tests."""
 
 import math
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from statsmodels.stats.multitest import multitest_methods_names
 
-from pycit.results.analysis import Analysis
-from pycit.results.summary import describe_run
+from pycit.results.result import Result, describe_run
+from pycit.results.row import Row
 from pycit.results.tables import Summary, Table
 from pycit.results.wording import format_level, format_number, format_pvalue, list_names, row_label
 
 _MOST_VARIANTS = 3
 
 
-def summarize(analysis: Analysis, records: list[dict[str, Any]]) -> Summary:
+def summarize(
+    rows: Sequence[Row],
+    *,
+    title: str,
+    null_hypothesis: str,
+    index_names: Sequence[str],
+    adjust: str | None,
+    alpha: float,
+    seed: int,
+    notes: Sequence[str],
+) -> Summary:
     """Return what the rows share, the rows, and numbered notes on those that need one."""
-    results = analysis.results
+    results = {row.name: row.result for row in rows if row.result}
     runs = {name: {"Test": result.title} | describe_run(result) for name, result in results.items()}
     facts, details = _shared_and_own(runs)
     if len({result.method for result in results.values()}) == 1:
         facts, details = facts | {label: _variants(runs, label) for label in details}, []
-    tested = f"{len(results):,} of {len(analysis):,}; {len(analysis.rejected):,} rejected (*)"
-    adjustment = multitest_methods_names[analysis.adjust] if analysis.adjust else "none"
-    facts = {"Null hypothesis": analysis.null_hypothesis} | facts
-    facts |= {"Adjustment": adjustment, "Tested": f"{tested} at level {analysis.alpha:g}"}
-    facts["Seed"] = str(analysis.seed)
+    tested = f"{len(results):,} of {len(rows):,}; {sum(row.rejected for row in rows):,} rejected (*)"
+    adjustment = multitest_methods_names[adjust] if adjust else "none"
+    facts = {"Null hypothesis": null_hypothesis} | facts
+    facts |= {"Adjustment": adjustment, "Tested": f"{tested} at level {alpha:g}"}
+    facts["Seed"] = str(seed)
 
     common = [note for note in next(iter(results.values())).notes if all(note in r.notes for r in results.values())]
     footnotes: dict[str, int] = {}
     labels = []
-    for name in analysis.names:
-        own = [*analysis.remarks(name), *(results[name].notes if name in results else ())]
+    for row in rows:
+        own = [*row.remarks, *(row.result.notes if row.result else ())]
         marks = [footnotes.setdefault(note, len(footnotes) + 1) for note in dict.fromkeys(own) if note not in common]
-        labels.append(row_label(name) + "".join(f" [{mark}]" for mark in marks))
-    tables = [Table(facts.items(), title=analysis.title), _numbers(analysis, labels, records)]
+        labels.append(row_label(row.name) + "".join(f" [{mark}]" for mark in marks))
+    tables = [Table(facts.items(), title=title), _numbers(rows, labels, ", ".join(index_names), alpha)]
     if details:
         tables.append(Table((row_label(name), _sentence(run, details)) for name, run in runs.items()))
-    notes = [*_explanations(analysis), *analysis.notes, *common]
+    notes = [*_explanations(results, bool(adjust)), *notes, *common]
     return Summary(tables, notes + [f"[{mark}] {note}" for note, mark in footnotes.items()])
 
 
@@ -63,15 +72,15 @@ def _sentence(run: dict[str, str], labels: Iterable[str]) -> str:
     return " ".join(f"{label}: {run[label]}." for label in labels if label in run).removeprefix("Test: ")
 
 
-def _numbers(analysis: Analysis, labels: list[str], records: list[dict[str, Any]]) -> Table:
-    level = format_level(analysis.alpha)
+def _numbers(rows: Sequence[Row], labels: list[str], index_name: str, alpha: float) -> Table:
+    level = format_level(alpha)
     headings = {"statistic": "Statistic", "pvalue": "p-value", "pvalue_adjusted": "Adjusted p"}
     headings |= {"rejected": "", "estimate": "Estimate", "ci_low": f"{level} low", "ci_high": f"{level} high"}
-    if len({result.nobs for result in analysis.results.values()}) > 1:
+    if len({row.result.nobs for row in rows if row.result}) > 1:
         headings["nobs"] = "Rows"
-    keys = [key for key in headings if key in records[0]]
-    rows = [[label, *(_cell(key, row[key]) for key in keys)] for label, row in zip(labels, records, strict=True)]
-    return Table(rows, [", ".join(analysis.index_names), *(headings[key] for key in keys)])
+    keys = [key for key in headings if key in rows[0].numbers]
+    cells = [[label, *(_cell(key, row.numbers[key]) for key in keys)] for label, row in zip(labels, rows, strict=True)]
+    return Table(cells, [index_name, *(headings[key] for key in keys)])
 
 
 def _cell(key: str, value: float) -> str:
@@ -82,16 +91,16 @@ def _cell(key: str, value: float) -> str:
     return format_pvalue(value) if key.startswith("pvalue") else format_number(value)
 
 
-def _explanations(analysis: Analysis) -> Iterable[str]:
+def _explanations(results: Mapping[Hashable, Result], adjusted: bool) -> Iterable[str]:
     rows_with: dict[str, list[str]] = {}
-    for name, result in analysis.results.items():
+    for name, result in results.items():
         if result.effect is not None:
             rows_with.setdefault(result.effect.estimand.rstrip("."), []).append(row_label(name))
     for estimand, names in rows_with.items():
         yield f"Estimand{f' for {list_names(names)}' if len(rows_with) > 1 else ''}: {estimand}."
-    if rows_with and analysis.adjust:
+    if rows_with and adjusted:
         yield "The intervals are not adjusted for the number of tests."
-    errors = [r.monte_carlo_error for r in analysis.results.values() if r.monte_carlo_error is not None]
+    errors = [r.monte_carlo_error for r in results.values() if r.monte_carlo_error is not None]
     if errors:
         yield (
             "A p-value from B resamples has a Monte Carlo standard error of sqrt(p (1 - p) / B), "

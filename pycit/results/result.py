@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pycit._base import Array, check_alpha, check_choice
 from pycit.results.effect import Effect
 from pycit.results.report import Report, json_safe
-from pycit.results.wording import format_number, format_pvalue, independence
+from pycit.results.wording import capitalised, format_number, format_pvalue, format_rows, independence
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -133,7 +133,16 @@ class Result(Report):
         """Return a statsmodels summary, with any interval at level ``1 - alpha``."""
         from pycit.results.summary import summarize
 
-        return summarize(self, check_alpha(alpha))
+        pvalue, notes = format_pvalue(self.pvalue), list(self.notes)
+        if self.monte_carlo_error is not None:
+            pvalue += f" (Monte Carlo standard error {self.monte_carlo_error:.2g})"
+        draws = self.null_distribution
+        if draws is not None and math.isclose(self.pvalue * (len(draws) + 1), self.pvalue_factor):
+            notes.append(f"The p-value is the smallest that {len(draws):,} resamples can give.")
+        facts = {"Null hypothesis": self.null_hypothesis, "p-value": pvalue} | describe_run(self)
+        facts |= {"Statistic": f"{format_number(self.statistic)} ({self.statistic_name})", "Seed": str(self.seed)}
+        names = {"x_names": self.x_names, "y_names": self.y_names}
+        return summarize(self.title, facts, self.effect, self.diagnostics, notes, alpha=check_alpha(alpha), **names)
 
     def to_dict(self) -> dict[str, Any]:
         """Return all but the arrays as plain values, with None for what is absent or infinite."""
@@ -167,10 +176,17 @@ class Result(Report):
             The null distribution with the observed statistic, or y's residuals against x's.
         ax : matplotlib.axes.Axes, optional
         """
-        from pycit.results import plots
+        from pycit.results.result_plots import plot_null, plot_residuals
 
-        check_choice(kind, ("null", "residuals"), "kind")
-        return plots.plot_null(self, ax) if kind == "null" else plots.plot_residuals(self, ax)
+        title = f"{self.method}: {self.null_hypothesis}?"
+        if check_choice(kind, ("null", "residuals"), "kind") == "residuals":
+            if self.residuals is None:
+                raise ValueError(f"A {self.method} result has no residuals; gcm and resit keep theirs.")
+            return plot_residuals(self.residuals, self.x_names, self.y_names, title, ax)
+        if self.null_distribution is None and self.reference_law is None:
+            raise ValueError(f"This {self.method} result has no null distribution to plot.")
+        labels = {"title": title, "statistic_name": self.statistic_name, "reference": self.reference}
+        return plot_null(self.statistic, self.pvalue, self.null_distribution, self.reference_law, ax, **labels)
 
 
 def as_record(result: Result, alpha: float) -> dict[str, float]:
@@ -180,3 +196,16 @@ def as_record(result: Result, alpha: float) -> dict[str, float]:
         low, high = result.conf_int(alpha)
         record |= {"estimate": result.estimate, "std_error": result.std_error, "ci_low": low, "ci_high": high}
     return record | {"nobs": result.nobs}
+
+
+def describe_run(result: Result) -> dict[str, str]:
+    """Return how the test was run, as labels and text."""
+    sides = "two-sided" if result.alternative == "two-sided" else f"one-sided ({result.alternative})"
+    return {
+        "Statistic": result.statistic_name,
+        "Reference": result.reference,
+        "Alternative": sides,
+        "Rows": format_rows(result.nobs, result.n_dropped),
+        "Use of rows": f"{result.n_train:,} to fit, {result.n_test:,} to test",
+        **{capitalised(label): text for label, text in result.settings.items()},
+    }

@@ -1,6 +1,6 @@
 """The results of `simulate_size` and `simulate_power`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -140,7 +140,8 @@ class SizeSimulation(_Simulation):
         """Draw the share rejected at every level, against a valid test's diagonal. Needs matplotlib."""
         from pycit.results.simulation_plots import plot_size
 
-        return plot_size(self, ax)
+        title = f"{self.method} on simulated nulls: {self.verdict.partition(':')[0].lower()}"
+        return plot_size(self.pvalues, self.alpha, self.rate, self.conf_int(), title, ax)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -214,10 +215,10 @@ class PowerSimulation(_Simulation):
         """Draw the power against the effect; several results can share `ax`. Needs matplotlib."""
         from pycit.results.simulation_plots import plot_power
 
-        return plot_power(self, ax)
+        return plot_power(self.effects, self.power, self.conf_int(), self.alpha, self.method, self.unit, ax)
 
 
-def _table(name: str, measure: str, rates: Mapping[float, Any]) -> "Table":
+def _table(name: str, measure: str, rates: Mapping[float, Iterable[float]]) -> "Table":
     from pycit.results.tables import Table
 
     rows = [(f"{key:g}", *(f"{value:.3f}" for value in values)) for key, values in rates.items()]

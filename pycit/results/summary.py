@@ -1,11 +1,11 @@
-"""The summary of one test."""
+"""The summary of one test: its facts, effect and diagnostics as tables."""
 
 import math
+from collections.abc import Mapping, Sequence
 
 from pycit.results.effect import Effect
-from pycit.results.result import Result
 from pycit.results.tables import Summary, Table
-from pycit.results.wording import format_level, format_number, format_pvalue, format_rows, list_names
+from pycit.results.wording import capitalised, format_level, format_number, list_names
 
 _DIAGNOSTICS = {
     "r2_y": "Out-of-fold R-squared of {y} on the covariates",
@@ -20,54 +20,29 @@ _DIAGNOSTICS = {
 }
 
 
-def summarize(result: Result, alpha: float) -> Summary:
-    """Return everything that a reader needs to judge the result."""
-    tables = [Table(_facts(result), title=result.title)]
-    notes = list(result.notes)
-    if result.effect is not None:
-        tables.append(_effect_table(result.effect, list_names(result.x_names, 3), alpha))
-        notes.insert(0, f"Estimand: {result.effect.estimand.rstrip('.')}.")
-        if math.isinf(result.conf_int(alpha)[1]):
-            notes.insert(1, "The interval is unbounded: too little of x varies apart from the covariates.")
-    if result.diagnostics:
-        rows = [(_label(key, result), format_number(value)) for key, value in result.diagnostics.items()]
+def summarize(
+    title: str,
+    facts: Mapping[str, str],
+    effect: Effect | None,
+    diagnostics: Mapping[str, float],
+    notes: Sequence[str],
+    *,
+    x_names: Sequence[str],
+    y_names: Sequence[str],
+    alpha: float,
+) -> Summary:
+    """Return everything that a reader needs to judge a result."""
+    x, y = list_names(x_names, 3), list_names(y_names, 3)
+    tables, explanations = [Table(facts.items(), title=title)], []
+    if effect is not None:
+        tables.append(_effect_table(effect, x, alpha))
+        explanations.append(f"Estimand: {effect.estimand.rstrip('.')}.")
+        if math.isinf(effect.conf_int(alpha)[1]):
+            explanations.append("The interval is unbounded: too little of x varies apart from the covariates.")
+    if diagnostics:
+        rows = [(_label(key, x, y), format_number(value)) for key, value in diagnostics.items()]
         tables.append(Table(rows, ["Diagnostic", "Value"]))
-    draws = result.null_distribution
-    if draws is not None and math.isclose(result.pvalue * (len(draws) + 1), result.pvalue_factor):
-        notes.append(f"The p-value is the smallest that {len(draws):,} resamples can give.")
-    return Summary(tables, notes)
-
-
-def describe_run(result: Result) -> dict[str, str]:
-    """Return how the test was run, as labels and text."""
-    sides = "two-sided" if result.alternative == "two-sided" else f"one-sided ({result.alternative})"
-    return {
-        "Statistic": result.statistic_name,
-        "Reference": result.reference,
-        "Alternative": sides,
-        "Rows": format_rows(result.nobs, result.n_dropped),
-        "Use of rows": f"{result.n_train:,} to fit, {result.n_test:,} to test",
-        **{_capitalised(label): text for label, text in result.settings.items()},
-    }
-
-
-def _capitalised(label: str) -> str:
-    """A label that starts with a variable, such as "y given z", stays as it is."""
-    return label[0].upper() + label[1:] if label[:2].isalpha() else label
-
-
-def _facts(result: Result) -> list[tuple[str, str]]:
-    pvalue = format_pvalue(result.pvalue)
-    if result.monte_carlo_error is not None:
-        pvalue += f" (Monte Carlo standard error {result.monte_carlo_error:.2g})"
-    run = describe_run(result)
-    run["Statistic"] = f"{format_number(result.statistic)} ({result.statistic_name})"
-    return [
-        ("Null hypothesis", result.null_hypothesis),
-        ("p-value", pvalue),
-        *run.items(),
-        ("Seed", str(result.seed)),
-    ]
+    return Summary(tables, [*explanations, *notes])
 
 
 def _effect_table(effect: Effect, name: str, alpha: float) -> Table:
@@ -76,7 +51,5 @@ def _effect_table(effect: Effect, name: str, alpha: float) -> Table:
     return Table([(name, *numbers)], ["Effect", "Estimate", "Std. error", f"{level} low", f"{level} high"])
 
 
-def _label(key: str, result: Result) -> str:
-    if key not in _DIAGNOSTICS:
-        return _capitalised(key.replace("_", " "))
-    return _DIAGNOSTICS[key].format(x=list_names(result.x_names, 3), y=list_names(result.y_names, 3))
+def _label(key: str, x: str, y: str) -> str:
+    return _DIAGNOSTICS[key].format(x=x, y=y) if key in _DIAGNOSTICS else capitalised(key.replace("_", " "))

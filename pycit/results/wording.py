@@ -47,3 +47,8 @@ def format_rows(nobs: int, n_dropped: int) -> str:
 def row_label(name: Hashable) -> str:
     """A row's name as text; a stratum of several columns has several parts."""
     return ", ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+
+
+def capitalised(label: str) -> str:
+    """A label that starts with a variable, such as "y given z", stays as it is."""
+    return label[0].upper() + label[1:] if label[:2].isalpha() else label

@@ -1,0 +1,72 @@
+"""The plots of several tests, one a row."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pycit._base import Array
+from pycit.results.axes import axes_or_new, label_axes
+from pycit.results.escaping import printable
+from pycit.results.row import Row
+from pycit.results.wording import format_level, row_label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def plot_effects(
+    rows: Sequence[Row], title: str, alpha: float, adjusted: bool, ax: "Axes | None", *, standardized: bool
+) -> "Axes":
+    """Each row's estimate and interval. An unbounded interval is dotted."""
+    units = np.array([row.spread_of_x for row in rows]) if standardized else 1
+    estimate, low, high = (_column(rows, key) * units for key in ("estimate", "ci_low", "ci_high"))
+    ax = _plot_rows(rows, estimate, alpha, adjusted, ax)
+    ax.axvline(0, color="0.6", linewidth=0.8, zorder=0)
+    places, colors = np.arange(len(rows)), np.where(_column(rows, "rejected"), "C3", "C0")
+    bounded = np.isfinite(low)
+    ax.hlines(places[bounded], low[bounded], high[bounded], colors=list(colors[bounded]))
+    for place in places[np.isinf(low)]:
+        ax.axhline(place, color=colors[place], linestyle=":")
+    shown = "Slope for one sd of x given z" if standardized else "Estimate"
+    label_axes(ax, title, f"{shown}, with {'unadjusted ' if adjusted else ''}{format_level(alpha)} interval")
+    return ax
+
+
+def plot_pvalues(rows: Sequence[Row], title: str, alpha: float, adjusted: bool, ax: "Axes | None") -> "Axes":
+    """Each row's p-value on the scale of -log10(p), with a line at the level."""
+    pvalues = _column(rows, "pvalue_adjusted" if adjusted else "pvalue")
+    ax = _plot_rows(rows, -np.log10(np.maximum(pvalues, 1e-300)), alpha, adjusted, ax)
+    ax.axvline(-math.log10(alpha), color="0.6", linewidth=0.8, linestyle="--", zorder=0)
+    ax.set_xlim(left=-0.02 * ax.get_xlim()[1])
+    label_axes(ax, title, f"-log10 of the {'adjusted ' if adjusted else ''}p-value")
+    return ax
+
+
+def _column(rows: Sequence[Row], key: str) -> Array:
+    return np.array([row.numbers[key] for row in rows])
+
+
+def _plot_rows(rows: Sequence[Row], values: Array, alpha: float, adjusted: bool, ax: "Axes | None") -> "Axes":
+    ax = axes_or_new(ax, height=min(1.8 + 0.22 * len(rows), 100))
+    places, present, rejected = np.arange(len(rows)), ~np.isnan(values), _column(rows, "rejected")
+    rejection = f"{'adjusted ' if adjusted else ''}p \N{LESS-THAN OR EQUAL TO} {alpha:g}"
+    for chosen, color, face, label in (
+        (present & rejected, "C3", "C3", rejection),
+        (present & ~rejected, "C0", "white", "not rejected"),
+    ):
+        if chosen.any():
+            ax.plot(values[chosen], places[chosen], "o", color=color, mfc=face, label=label, zorder=3)
+    labels = []
+    for row, shown in zip(rows, present, strict=True):
+        label = printable(row_label(row.name))
+        label = label if len(label) <= 40 else f"{label[:24]}...{label[-13:]}"
+        reason = "not tested" if row.result is None else "rejected; " * row.rejected + "no estimate"
+        labels.append(label if shown else f"{label} ({reason})")
+    ax.set_yticks(places, labels, parse_math=False, fontsize="small")
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    ax.grid(axis="y", color="0.93")
+    ax.set_axisbelow(True)
+    ax.legend(fontsize="small")
+    return ax

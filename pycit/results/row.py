@@ -1,0 +1,32 @@
+"""One row of an analysis, as its frame, summary and plots read it."""
+
+import math
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from pycit.results.result import Result
+
+
+class Row(NamedTuple):
+    """`result` is None if the test refused. Every row of an analysis has the same keys in `numbers`."""
+
+    name: Hashable
+    result: Result | None
+    numbers: dict[str, float]
+    remarks: tuple[str, ...]
+
+    @property
+    def rejected(self) -> bool:
+        return bool(self.numbers["rejected"])
+
+    @property
+    def spread_of_x(self) -> float:
+        """The standard deviation of x given z, which standardises the slope; NaN without an estimate."""
+        if self.result is None or self.result.effect is None:
+            return math.nan
+        if self.result.residuals is None:
+            raise ValueError(f"kind='standardized' needs slopes, and {self.result.method} estimates none; use gcm.")
+        return float(self.result.residuals[0].std())
+
+    def as_record(self) -> dict[str, float | str]:
+        return {**self.numbers, "note": " ".join(self.remarks)}
