@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pycit._base import Array, check_choice
+from pycit._base import Array, check_choice, collected_warnings
 from pycit._data import as_sample
 from pycit._engine.plan import Rng
 from pycit._learners import LearnerLike
 from pycit._learners.kernel_ridge import check_exact_rows
-from pycit._parallel import collected_warnings
 from pycit.methods import gcm
 from pycit.results import Result
 from pycit.results.wording import format_number, format_pvalue

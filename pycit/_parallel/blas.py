@@ -4,9 +4,8 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 from pycit._parallel.context import after_fork
 
@@ -16,17 +15,17 @@ class _ThreadState(threading.local):
 
     def __init__(self) -> None:
         self.depth = 0
-        self.limited: Sequence[Any] = ()
-        self.openmp_counts: dict[str, tuple[Any, int]] = {}
+        self.limited: Sequence[LibController] = ()
+        self.openmp_counts: dict[str, tuple[LibController, int]] = {}
 
 
 class _ProcessState:
     """What the threads of one process share."""
 
     def __init__(self) -> None:
-        self.libraries: Sequence[Any] = ()
+        self.libraries: Sequence[LibController] = ()
         self.n_modules = 0
-        self.blas_counts: dict[str, tuple[Any, int]] = {}
+        self.blas_counts: dict[str, tuple[LibController, int]] = {}
         self.forget_other_threads()
 
     def forget_other_threads(self) -> None:
@@ -79,12 +78,12 @@ def _limit_libraries() -> None:
             _set_threads(library, 1)
 
 
-def _restore(counts: dict[str, tuple[Any, int]]) -> None:
+def _restore(counts: dict[str, tuple[LibController, int]]) -> None:
     while counts:
         _set_threads(*counts.popitem()[1])
 
 
-def _set_threads(library: Any, count: int) -> None:
+def _set_threads(library: LibController, count: int) -> None:
     # Recent threadpoolctl obeys only the first thread that asks, and ours leave in any order.
     release = getattr(library, "clear_controlling_thread", lambda force: None)
     release(force=True)

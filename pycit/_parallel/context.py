@@ -2,13 +2,14 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
+from functools import cache
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING
 
-from pycit._base import T
+if TYPE_CHECKING:
+    from joblib.parallel import ParallelBackendBase
 
 in_worker = ContextVar("in_worker", default=False)
 
@@ -20,10 +21,19 @@ def after_fork(reset: Callable[[], None]) -> None:
 
 
 def n_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, within its affinity and its container's quota."""
+    return _within_quota(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
-def check_n_jobs(n_jobs: Any) -> int | None:
+@cache
+def _within_quota(n_visible: int) -> int:
+    # Importing joblib takes longer than a small test, so only work that is worth several cores gets here.
+    import joblib
+
+    return min(n_visible, joblib.cpu_count())
+
+
+def check_n_jobs(n_jobs: object) -> int | None:
     """Return `n_jobs` if it is None, -1 or a positive integer."""
     if n_jobs is None:
         return None
@@ -35,7 +45,7 @@ def check_n_jobs(n_jobs: Any) -> int | None:
     return int(n_jobs)
 
 
-def active_backend() -> tuple[Any, int | None]:
+def active_backend() -> tuple["ParallelBackendBase | None", int | None]:
     """Return joblib's backend and its n_jobs. Nobody can have set them without importing joblib."""
     lookup = getattr(sys.modules.get("joblib.parallel"), "get_active_backend", None)
     return lookup() if lookup else (None, None)
@@ -56,12 +66,3 @@ def in_outer_loop() -> bool:
 def must_be_serial(n_jobs: int | None, n_items: int) -> bool:
     n_jobs = check_n_jobs(n_jobs)
     return n_jobs == 1 or n_items < 2 or (in_outer_loop() if n_jobs is None else in_worker.get())
-
-
-@contextmanager
-def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)

@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache
-from typing import Any
+from typing import TypeVar
 
 from pycit._base import T
 from pycit._parallel.blas import single_threaded_blas
 from pycit._parallel.context import after_fork, in_worker, must_be_serial, n_cores
+from pycit._parallel.sklearn_config import configured, current_config
+
+Item = TypeVar("Item")
 
 
 @cache
@@ -20,7 +23,7 @@ def _pool() -> ThreadPoolExecutor:
 after_fork(_pool.cache_clear)
 
 
-def in_threads(function: Callable[[Any], T], items: Iterable[Any], n_jobs: int | None) -> list[T]:
+def in_threads(function: Callable[[Item], T], items: Iterable[Item], n_jobs: int | None) -> list[T]:
     """Return ``function(item)`` for each item, in order. `function` should release the GIL.
 
     An error or Ctrl-C stops every thread at the end of its current item.
@@ -28,13 +31,13 @@ def in_threads(function: Callable[[Any], T], items: Iterable[Any], n_jobs: int |
     items = list(items)
     if must_be_serial(n_jobs, len(items)):
         return [function(item) for item in items]
-    results: list[Any] = [None] * len(items)
-    waiting = deque(enumerate(items))
+    results: dict[int, T] = {}
+    waiting, config = deque(enumerate(items)), current_config()
 
     def work() -> None:
         in_worker.set(True)
         try:
-            with single_threaded_blas():
+            with single_threaded_blas(), configured(config):
                 while True:
                     try:
                         index, item = waiting.popleft()
@@ -57,4 +60,4 @@ def in_threads(function: Callable[[Any], T], items: Iterable[Any], n_jobs: int |
     for error in errors:
         if error is not None:
             raise error
-    return results
+    return [results[index] for index in range(len(items))]

@@ -10,6 +10,7 @@ from pycit._data import Sample, as_sample
 from pycit._engine import as_seed
 from pycit._learners import FitCache, shared_fits
 from pycit._parallel import check_n_jobs, fan_out
+from pycit.analysis.cost import row_cost, size_of
 from pycit.analysis.keywords import check_keywords, check_method, keywords_of, pop_data_keywords
 from pycit.analysis.rows import Outcome, attempt, gather
 from pycit.methods import TESTS
@@ -71,7 +72,8 @@ def compare(
     options |= {"rng": seed, "n_jobs": check_n_jobs(n_jobs)}
     reading = pop_data_keywords(options)
     sample = as_sample(x, y, z, data, **reading)
-    outcomes = fan_out(_run, names, n_jobs=n_jobs, shared=(sample, options, FitCache()), label="Tests")
+    cost = sum(row_cost(name, options, *size_of(sample)) for name in names) / len(names)
+    outcomes = fan_out(_run, names, n_jobs=n_jobs, shared=(sample, options, FitCache()), label="Tests", cost=cost)
     return gather(
         dict(zip(names, outcomes, strict=True)),
         adjust=None,

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycit._base import Array, check_choice, child_seed, warn
+from pycit._base import Array, check_choice, child_seed, collected_warnings, warn
 from pycit._data import Sample
 from pycit._data.blocks import Block
 from pycit._data.checks import quoted
 from pycit._engine.ranks import MAX_RESAMPLES
-from pycit._parallel import collected_warnings
 from pycit.analysis.adjustment import adjusted
 from pycit.analysis.keywords import keywords_of
 from pycit.methods import TESTS

@@ -13,6 +13,7 @@ from pycit._engine import Models, as_seed
 from pycit._engine.losses import as_loss
 from pycit._learners import FitCache, shared_fits
 from pycit._parallel import check_n_jobs, fan_out
+from pycit.analysis.cost import row_cost, size_of
 from pycit.analysis.keywords import check_keywords, check_method, keywords_of, pop_data_keywords
 from pycit.analysis.rows import attempt
 from pycit.methods import TESTS
@@ -63,7 +64,8 @@ class Study:
         """Return statistics and p-values (draws x simulations, NaN where refused), and the description."""
         items = [(which, number) for which in range(len(draws)) for number in range(self.n_sim)]
         shared = (self, draws, FitCache())
-        runs = fan_out(_run, items, n_jobs=self.options["n_jobs"], shared=shared, label="Simulations")
+        cost = row_cost(self.method, self.options, *size_of(self.sample))
+        runs = fan_out(_run, items, n_jobs=self.options["n_jobs"], shared=shared, label="Simulations", cost=cost)
         statistics, pvalues = np.array([numbers for numbers, _, _ in runs]).T.reshape(2, len(draws), -1)
         if np.isnan(pvalues).all():
             raise next(error for _, error, _ in runs if isinstance(error, Exception))

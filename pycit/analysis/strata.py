@@ -17,6 +17,7 @@ from pycit._data.unlabeled import single_columns
 from pycit._engine import as_seed
 from pycit._parallel import check_n_jobs, fan_out
 from pycit.analysis.adjustment import check_adjust, strictest_threshold
+from pycit.analysis.cost import row_cost
 from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
 from pycit.analysis.rows import Outcome, attempt, gather, report_missing, row_seed, run_test
 from pycit.results import Analysis, Result
@@ -108,7 +109,9 @@ def by_group(
         own = {} if held_out is None else {"test_size": held_out[positions]}
         rows.append((inputs, own | {"rng": row_seed(seed, name)}))
     threshold = strictest_threshold(len(rows), adjust, alpha)
-    outcomes = fan_out(_run, rows, n_jobs=n_jobs, shared=(method, options, threshold), label="Strata")
+    n_columns = sum(len(block.names) for role in question.blocks for block in role)
+    cost = row_cost(method, options, n_rows // len(rows), n_columns)
+    outcomes = fan_out(_run, rows, n_jobs=n_jobs, shared=(method, options, threshold), label="Strata", cost=cost)
 
     index_names = tuple(key.names[0] for key in keys)
     nulls = [outcome.result.null_hypothesis for outcome in outcomes if isinstance(outcome.result, Result)]

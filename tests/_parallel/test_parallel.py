@@ -9,14 +9,32 @@ import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import partial
 
 import joblib
 import numpy as np
 import pytest
+import sklearn
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import pycit
 from pycit._base import PycitWarning, warn
-from pycit._parallel import check_n_jobs, coarse, collected_warnings, fan_out, in_threads, single_threaded_blas, workers
+from pycit._parallel import (
+    check_n_jobs,
+    coarse,
+    collected_warnings,
+    fan_out,
+    in_threads,
+    passes_of,
+    progress,
+    single_threaded_blas,
+    workers,
+)
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
@@ -35,24 +53,18 @@ def threads_used(n_jobs):
 
 
 @pytest.fixture
-def clock(monkeypatch):
-    """Two cores, no workers yet, and a clock that only the work moves."""
-    now = [0.0]
+def two_cores(monkeypatch):
+    """Two cores, and no workers yet."""
     fresh = workers.LocalWorkers()
     for module in (coarse, workers):
-        monkeypatch.setattr(module, "perf_counter", lambda: now[0])
         monkeypatch.setattr(module, "local_workers", fresh)
     monkeypatch.setattr(coarse, "n_cores", lambda: 2)
     monkeypatch.setattr(joblib, "effective_n_jobs", lambda n_jobs: 2)
-    return now
+    return fresh
 
 
-def run_here(clock, durations, *extra):
-    def work(seconds, clock, *_):
-        clock[0] += seconds
-        return os.getpid()
-
-    return [pid == os.getpid() for pid in fan_out(work, durations, n_jobs=None, shared=(clock, *extra))]
+def stays_here(cost, n_items, *shared):
+    return set(fan_out(lambda *_: os.getpid(), range(n_items), n_jobs=None, shared=shared, cost=cost)) == {os.getpid()}
 
 
 @pytest.mark.parametrize("n_jobs", [0, -2, 1.5, "2", True])
@@ -134,8 +146,11 @@ def test_a_library_loaded_later_is_limited_and_small_work_needs_no_joblib():
         from threadpoolctl import threadpool_info
         from pycit._parallel import fan_out, in_threads, single_threaded_blas
         counts = lambda _=None: {library["num_threads"] for library in threadpool_info()}
-        assert fan_out(abs, range(1000), n_jobs=None, label="small") == in_threads(abs, range(1000), None)
+        assert fan_out(abs, range(1000), n_jobs=None, label="small", cost=1e-5) == in_threads(abs, range(1000), 1)
         assert not {"joblib", "tqdm"} & set(sys.modules)
+        in_threads(abs, range(9), None)
+        assert fan_out(lambda _: "sklearn" in sys.modules, range(2), n_jobs=2) == [False] * 2
+        assert "sklearn" not in sys.modules
         before = counts()
         with single_threaded_blas():
             import scipy.linalg
@@ -168,21 +183,85 @@ def test_workers_use_one_core_each():
     assert fan_out(inspect, range(2), n_jobs=2, shared=(np.zeros(200_000),)) == [({1}, 1, True)] * 2
 
 
-def test_only_heavy_work_goes_to_workers(clock):
-    assert all(run_here(clock, [0.001] * 50))
-    assert all(run_here(clock, [5.0] + [0.001] * 9)), "a slow first item is only compilation"
-    assert run_here(clock, [1.0] * 10) == [True] * 2 + [False] * 8
-    assert all(run_here(clock, [0.001] * 50))
-    assert run_here(clock, [0.3] * 6) == [True] + [False] * 5
+def test_only_heavy_work_starts_workers_and_middling_work_then_uses_them(two_cores):
+    assert stays_here(0.001, 50) and stays_here(0.2, 6)
+    assert not stays_here(1.0, 10)
+    assert stays_here(0.001, 50) and not stays_here(0.2, 6)
+    joblib.externals.loky.get_reusable_executor(reuse=True).shutdown()
+    assert stays_here(0.2, 6)
 
 
-def test_repeated_middling_work_starts_workers_in_the_end(clock):
-    calls = [all(run_here(clock, [0.2] * 6)) for _ in range(6)]
+def test_repeated_middling_work_starts_workers_in_the_end(two_cores):
+    calls = [stays_here(0.2, 6) for _ in range(8)]
     assert calls[0] and not calls[-1]
 
 
-def test_work_that_cannot_be_pickled_stays_here_by_default(clock):
-    assert all(run_here(clock, [1.0] * 10, threading.Lock()))
+def test_work_that_cannot_be_pickled_stays_here_by_default(two_cores):
+    assert stays_here(1.0, 10, threading.Lock())
+
+
+def test_an_estimators_parameters_state_its_passes():
+    forest = RandomForestRegressor(30)
+    assert passes_of(forest) == passes_of(make_pipeline(forest)) == 30 < passes_of(GridSearchCV(forest, {}))
+    assert passes_of(HistGradientBoostingRegressor(max_iter=70)) == 70
+    assert passes_of(LogisticRegression(max_iter=1000)) == passes_of(object()) == 1
+
+
+@pytest.mark.parametrize(("learner", "started"), [("auto", False), ("forest", True)])
+def test_analyses_state_their_cost(two_cores, monkeypatch, learner, started):
+    def refuse(*_):
+        raise InterruptedError
+
+    monkeypatch.setattr(coarse, "through_joblib", refuse)
+    x, y, z = np.random.default_rng(0).normal(size=(3, 800))
+    for analysis in (
+        partial(pycit.compare, x, y, z),
+        partial(pycit.by_group, x, y, z, by=np.arange(800) % 20),
+        partial(pycit.simulate_size, x, y, z, n_sim=20),
+    ):
+        two_cores.saving_forgone = 0.0
+        with pytest.raises(InterruptedError) if started else nullcontext():
+            analysis(learner=learner, rng=0)
+
+
+def test_the_cores_stay_within_the_quota_that_joblib_finds():
+    run_script("""
+        import os, threading, time
+        os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+        from pycit._parallel import fan_out, in_threads
+        assert len(set(in_threads(lambda _: time.sleep(0.01) or threading.get_ident(), range(8), -1))) == 1
+        assert fan_out(lambda _: os.getpid(), range(2), n_jobs=None, cost=100) == [os.getpid()] * 2
+    """)
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading", "pycit's threads"])
+def test_scikit_learns_configuration_reaches_workers_and_does_not_stay(backend):
+    def read():
+        def working_memory(_):
+            time.sleep(0.005)
+            return sklearn.get_config()["working_memory"]
+
+        if backend == "pycit's threads":
+            return set(in_threads(working_memory, range(8), 2))
+        with joblib.parallel_config(backend=backend):
+            return set(fan_out(working_memory, range(8), n_jobs=2))
+
+    with sklearn.config_context(working_memory=7):
+        assert read() == {7}
+    assert read() == {sklearn.get_config()["working_memory"]}
+
+
+def test_collecting_warnings_changes_nothing_in_the_process():
+    def state(_=None):
+        return warnings.showwarning, id(warnings.filters), list(warnings.filters)
+
+    with warnings.catch_warnings(action="error"), sklearn.config_context(working_memory=7):
+        before = state()
+        with collected_warnings() as messages, joblib.parallel_config(backend="threading"):
+            in_threads(warn, "ab", 2)
+            fan_out(warn, "cd", n_jobs=2)
+            assert [state(), *fan_out(state, range(2), n_jobs=2)] == [before] * 3
+    assert sorted(messages) == list("abcd")
 
 
 def test_collecting_warnings_leaves_other_threads_and_classes_alone():
@@ -194,8 +273,9 @@ def test_collecting_warnings_leaves_other_threads_and_classes_alone():
 
 
 @pytest.mark.parametrize(("terminal", "seconds", "shown"), [(True, 2, True), (True, 0.01, False), (False, 2, False)])
-def test_progress_shows_for_long_outer_work_in_a_terminal(clock, monkeypatch, terminal, seconds, shown):
-    stream = io.StringIO()
+def test_progress_shows_for_long_outer_work_in_a_terminal(monkeypatch, terminal, seconds, shown):
+    stream, clock = io.StringIO(), [0.0]
+    monkeypatch.setattr(progress, "perf_counter", lambda: clock[0])
     stream.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", stream)
 
