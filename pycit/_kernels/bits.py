@@ -5,13 +5,15 @@ Word k of a stream is a hash of origin + k * GAMMA, so any number of lanes can d
 
 import hashlib
 import math
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from pycit._base import Array
-from pycit._kernels.jit import piece
-from pycit._kernels.lanes import WIDTH, convert, load, sqrt, view, where
+from pycit._kernels.jit import inlined
+from pycit._kernels.lanes import WIDTH, Vector, convert, load, sqrt, view, where
+
+_Word = TypeVar("_Word", np.uint64, Vector)
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _WORDS = WIDTH // 2  # a word feeds two lanes
@@ -37,35 +39,35 @@ def origin(seed: int, purpose: str) -> np.uint64:
     return np.uint64(int.from_bytes(digest, "little"))
 
 
-@piece
-def _mix(word: Any) -> Any:
+@inlined
+def _mix(word: _Word) -> _Word:
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return word ^ (word >> np.uint64(31))
 
 
-@piece
-def open_lanes(start: np.uint64) -> Any:
+@inlined
+def open_lanes(start: np.uint64) -> Vector:
     """Give the counter from which `draw_lanes` reads the stream at `start`."""
     return view(load(_RAMP, 0), np.uint64) + start
 
 
-@piece
-def draw_lanes(counter: Any) -> Any:
+@inlined
+def draw_lanes(counter: Vector) -> tuple[Vector, Vector]:
     """Give 32 random bits a lane, and the next counter."""
     return view(_mix(counter), np.int32), counter + _STRIDE
 
 
-@piece
-def _polynomial(x: Any, coefficients: tuple[float, ...]) -> Any:
+@inlined
+def _polynomial(x: Vector, coefficients: tuple[float, ...]) -> Vector:
     total = x * coefficients[0] + coefficients[1]
     for k in range(2, len(coefficients)):
         total = total * x + coefficients[k]
     return total
 
 
-@piece
-def normal_pair(radial: Any, angular: Any) -> Any:
+@inlined
+def normal_pair(radial: Vector, angular: Vector) -> tuple[Vector, Vector]:
     """Turn two lots of random bits into two of standard normals, out to 6.6 (Box and Muller)."""
     uniform = convert(radial & 0x7FFFFFFF, np.float32) * 2.0**-31 + 2.0**-32
     # Split it as 2 ** exponent * (1 + excess), with the second factor near 1.
@@ -80,8 +82,8 @@ def normal_pair(radial: Any, angular: Any) -> Any:
     return radius * angle * _polynomial(square, _SINE), radius * _polynomial(square, _COSINE)
 
 
-@piece
-def barker(log_odds: Any, random: Any) -> Any:
+@inlined
+def barker(log_odds: Vector, random: Vector) -> Vector:
     """Accept with probability odds / (1 + odds), to a relative 1e-5 plus 2 ** -31. NaN is refused."""
     # Minus the base-2 logarithm in fixed point, whose whole part then lines up with a float's exponent.
     against = convert(log_odds, np.float32) * (-(2.0**23) / math.log(2))
@@ -93,7 +95,7 @@ def barker(log_odds: Any, random: Any) -> Any:
     return uniform * inverse_odds + uniform < 2.0**31
 
 
-@piece
+@inlined
 def shuffle(start: np.uint64, order: Array) -> np.uint64:
     """Fill `order` with a uniform permutation (Fisher and Yates), and give the stream's next start."""
     half = np.uint64(32)

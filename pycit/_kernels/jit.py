@@ -3,53 +3,61 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
 import numpy as np
 from numba.extending import overload, register_jitable
+from numpy.typing import ArrayLike, DTypeLike
 
-from pycit._base import Array
+from pycit._base import Array, T
+from pycit._kernels.numba_internals import (
+    LOOSE_SIGNATURE,
+    NO_C_WRAPPER,
+    NO_REFERENCE_COUNTS,
+    JitOptions,
+    class_of,
+    rename_cache_file,
+)
 
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
 
 # Enough fast math to vectorise sums, while NaN and infinity keep their meaning.
-_OPTIONS: Any = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy"}
+_OPTIONS: JitOptions = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy", **NO_C_WRAPPER}
 
-# Pieces allocate nothing, so they can do without reference counts, which would stall a hot loop.
-_PIECE_OPTIONS: Any = {**_OPTIONS, "forceinline": True, "_nrt": False, "no_cfunc_wrapper": True}
+_INLINED_OPTIONS: JitOptions = {**_OPTIONS, "forceinline": True, **NO_REFERENCE_COUNTS}
 
 # Numba's cache watches only a kernel's own file. These hold the code that other files compile in.
-_SHARED_FILES = ("jit.py", "lanes.py", "bits.py", "proposals.py")
+_SHARED_FILES = ("jit.py", "numba_internals.py", "lanes.py", "bits.py", "proposals.py")
 _SHARED_STAMP = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED_FILES))
 
 
 def kernel(function: F) -> F:
     """Compile on first use, free of the GIL, and cached on disk where a folder is writable."""
-    function.__qualname__ += f"_{_SHARED_STAMP:08x}"  # names the cache file
-    options = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
+    rename_cache_file(function, f"_{_SHARED_STAMP:08x}")
+    options = {**_OPTIONS, "nogil": True}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:
         return cast(F, numba.njit(**options)(function))
 
 
-def piece(function: F) -> F:
-    """Mark a function that is compiled into the kernels that call it."""
-    return cast(F, register_jitable(**_PIECE_OPTIONS)(function))
+def inlined(function: F) -> F:
+    """Mark a function that is compiled into the kernels that call it. It must allocate nothing."""
+    return cast(F, register_jitable(**_INLINED_OPTIONS)(function))
 
 
-def piece_by_class(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
-    """Make a piece whose body is chosen at compile time by the class of the named tuple it gets first."""
+def inlined_by_class(versions: dict[type, Callable[..., T]]) -> Callable[..., T]:
+    """Make an inlined function whose body is chosen at compile time by the class of the named tuple it gets first."""
 
-    def chosen(first: Any, *arguments: Any) -> Any:
+    def chosen(first: object, *arguments: object) -> T:
         return versions[type(first)](first, *arguments)
 
-    overload(chosen, jit_options=_PIECE_OPTIONS, strict=False)(lambda first, *_: versions[first.instance_class])
+    overload(chosen, jit_options=_INLINED_OPTIONS, **LOOSE_SIGNATURE)(lambda first, *_: versions[class_of(first)])
     return chosen
 
 
-def plain(values: Any, dtype: Any) -> Array:
+def plain(values: ArrayLike, dtype: DTypeLike | None) -> Array:
     """Give a contiguous, writable array, since any other kind would compile a kernel again."""
     array = np.ascontiguousarray(values, dtype)
     return array if array.flags.writeable else array.copy()

@@ -6,70 +6,83 @@ are not checked.
 """
 
 import operator
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import cast
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, register_model, type_callable
+from numpy.typing import DTypeLike
 
 from pycit._base import Array
+from pycit._kernels.numba_internals import Emitter, Lowering, Signature, VectorModel, lowering
 
 WIDTH = 16
 _INDEX = ir.IntType(32)
 
-# Callers leave out an intrinsic's first argument, which Numba's annotations do not know.
-_intrinsic: Any = intrinsic
+_Typed = tuple[Signature, Lowering]
+
+
+class Vector(ABC):
+    """A value of type `Lanes`, as a kernel's annotations name it."""
+
+    @abstractmethod
+    def _operator(self, other: "Vector | float | np.number", /) -> "Vector": ...
+
+    __add__ = __sub__ = __mul__ = __and__ = __or__ = __xor__ = __lshift__ = __rshift__ = __lt__ = __gt__ = _operator
+
+
+def _intrinsic(typer: Callable[..., _Typed]) -> Callable[..., Vector]:
+    """Callers pass values for the types that `typer` takes, and leave out its first argument."""
+    return cast(Callable[..., Vector], intrinsic(typer))
 
 
 class Lanes(types.Type):
     """The Numba type of `count` numbers."""
 
-    def __init__(self, dtype: Any, count: int = WIDTH) -> None:
+    def __init__(self, dtype: types.Type, count: int = WIDTH) -> None:
         self.dtype, self.count = dtype, count
         super().__init__(f"Lanes({dtype}, {count})")
 
-
-@register_model(Lanes)
-class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Lanes) -> None:
-        element = manager.lookup(kind.dtype).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, kind.count))
+    @property
+    def bitwidth(self) -> int:
+        """Of one lane, which must hold a number."""
+        return cast(types.Float, self.dtype).bitwidth
 
 
-def aligned(size: int, dtype: Any) -> Array:
+register_model(Lanes)(VectorModel)
+
+
+def aligned(size: int, dtype: DTypeLike) -> Array:
     """Allocate an array that starts on a cache line, so that no load straddles two."""
     spare = np.empty(size + WIDTH, dtype)
     first = -spare.ctypes.data % 64 // spare.itemsize
     return spare[first : first + size]
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, kind: Lanes) -> Any:
+def _broadcast(code: Emitter, value: ir.Value, given: types.Type, kind: Lanes) -> ir.Value:
     if isinstance(given, Lanes):
         return value
-    vector = context.get_value_type(kind)(ir.Undefined)
-    first = builder.insert_element(vector, context.cast(builder, value, given, kind.dtype), _INDEX(0))
-    return builder.shuffle_vector(first, vector, ir.VectorType(_INDEX, kind.count)(None))
+    vector = code.llvm_type(kind)(ir.Undefined)
+    first = code.builder.insert_element(vector, code.cast(value, given, kind.dtype), _INDEX(0))
+    return code.builder.shuffle_vector(first, vector, ir.VectorType(_INDEX, kind.count)(None))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
-
-
-def _define(symbol: Callable[..., Any], on_integers: str, on_floats: str = "", compare: str = "") -> None:
+def _define(symbol: Callable[..., object], on_integers: str, on_floats: str = "", compare: str = "") -> None:
     """Give lanes an operator, from the names of the LLVM builder's methods."""
 
-    def result(left: Any, right: Any) -> Lanes | None:
+    def result(left: types.Type, right: types.Type) -> Lanes | None:
         if isinstance(left, Lanes) and (right == left or isinstance(right, types.Number)):
             return Lanes(types.boolean, left.count) if compare else left
         return None
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    @lowering
+    def lower(code: Emitter, signature: Signature, *values: ir.Value) -> ir.Value:
         kind, other = signature.args
-        emit = getattr(builder, on_floats if isinstance(kind.dtype, types.Float) else on_integers)
-        operands = values[0], _spread(context, builder, values[1], other, kind)
+        emit = getattr(code.builder, on_floats if isinstance(kind.dtype, types.Float) else on_integers)
+        operands = values[0], _broadcast(code, values[1], other, kind)
         return emit(compare, *operands) if compare else emit(*operands)
 
     type_callable(symbol)(lambda context: result)
@@ -89,67 +102,72 @@ _define(operator.gt, "icmp_signed", "fcmp_ordered", ">")
 
 
 @_intrinsic
-def load(typing: Any, array: Any, offset: Any) -> Any:
+def load(typing: object, array: types.Array, offset: types.Integer) -> _Typed:
     """Read WIDTH consecutive elements."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = context.get_value_type(signature.return_type)
-        address = builder.bitcast(_address(context, builder, array, *values), vector.as_pointer())
-        return builder.load(address, align=1, typ=vector)
+    @lowering
+    def lower(code: Emitter, signature: Signature, *values: ir.Value) -> ir.Value:
+        vector = code.llvm_type(signature.return_type)
+        address = code.builder.bitcast(code.address(array, *values), vector.as_pointer())
+        return code.builder.load(address, align=1, typ=vector)
 
     return Lanes(array.dtype)(array, types.intp), lower
 
 
 @_intrinsic
-def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
+def store(typing: object, array: types.Array, offset: types.Integer, value: types.Type) -> _Typed:
     """Write lanes, or WIDTH copies of a scalar, to consecutive elements."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        vector = _spread(context, builder, values[2], value, Lanes(array.dtype))
-        address = _address(context, builder, array, *values[:2])
-        builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
+    @lowering
+    def lower(code: Emitter, signature: Signature, *values: ir.Value) -> None:
+        vector = _broadcast(code, values[2], value, Lanes(array.dtype))
+        address = code.address(array, *values[:2])
+        code.builder.store(vector, code.builder.bitcast(address, vector.type.as_pointer()), align=1)
 
     return types.void(array, types.intp, value), lower
 
 
 @_intrinsic
-def gather(typing: Any, array: Any, offset: Any, indexes: Any) -> Any:
+def gather(typing: object, array: types.Array, offset: types.Integer, indexes: Lanes) -> _Typed:
     """Read the element at `offset` plus each lane's index."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        base = _address(context, builder, array, *values[:2])
-        found = context.get_value_type(signature.return_type)(ir.Undefined)
+    @lowering
+    def lower(code: Emitter, signature: Signature, *values: ir.Value) -> ir.Value:
+        base = code.address(array, *values[:2])
+        found = code.llvm_type(signature.return_type)(ir.Undefined)
         for lane in map(_INDEX, range(indexes.count)):
-            index = builder.zext(builder.extract_element(values[2], lane), cgutils.intp_t)
-            found = builder.insert_element(found, builder.load(builder.gep(base, [index])), lane)
+            index = code.builder.zext(code.builder.extract_element(values[2], lane), code.llvm_type(types.intp))
+            found = code.builder.insert_element(found, code.builder.load(code.builder.gep(base, [index])), lane)
         return found
 
     return Lanes(array.dtype, indexes.count)(array, types.intp, indexes), lower
 
 
 @_intrinsic
-def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
+def where(typing: object, mask: Lanes, chosen: Lanes, other: types.Type) -> _Typed:
     """Take `chosen` in the lanes where `mask` holds, and `other` (which may be a scalar) elsewhere."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.select(*values[:2], _spread(context, builder, values[2], other, chosen))
+    @lowering
+    def lower(code: Emitter, signature: Signature, *values: ir.Value) -> ir.Value:
+        return code.builder.select(*values[:2], _broadcast(code, values[2], other, chosen))
 
     return chosen(mask, chosen, other), lower
 
 
 @_intrinsic
-def view(typing: Any, value: Any, dtype: Any) -> Any:
+def view(typing: object, value: Lanes, dtype: types.NumberClass) -> _Typed:
     """Read the same bits as another type."""
-    kind = Lanes(dtype.dtype, value.count * value.dtype.bitwidth // dtype.dtype.bitwidth)
+    kind = Lanes(dtype.dtype, value.count * value.bitwidth // dtype.dtype.bitwidth)
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.bitcast(values[0], context.get_value_type(kind))
+    @lowering
+    def lower(code: Emitter, signature: Signature, *values: ir.Value) -> ir.Value:
+        return code.builder.bitcast(values[0], code.llvm_type(kind))
 
     return kind(value, dtype), lower
 
 
 @_intrinsic
-def convert(typing: Any, value: Any, dtype: Any) -> Any:
+def convert(typing: object, value: Lanes, dtype: types.NumberClass) -> _Typed:
     """Convert as C does: between floats, between floats and signed integers, or to a narrower integer."""
     source, target = value.dtype, dtype.dtype
     kind = Lanes(target, value.count)
@@ -160,19 +178,21 @@ def convert(typing: Any, value: Any, dtype: Any) -> Any:
     else:
         method = "fptosi"
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return getattr(builder, method)(values[0], context.get_value_type(kind))
+    @lowering
+    def lower(code: Emitter, signature: Signature, *values: ir.Value) -> ir.Value:
+        return getattr(code.builder, method)(values[0], code.llvm_type(kind))
 
     return kind(value, dtype), lower
 
 
 @_intrinsic
-def sqrt(typing: Any, value: Any) -> Any:
+def sqrt(typing: object, value: Lanes) -> _Typed:
     """Take each lane's square root."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector, name = values[0].type, f"llvm.sqrt.v{value.count}f{value.dtype.bitwidth}"
-        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector]), name)
-        return builder.call(function, values)
+    @lowering
+    def lower(code: Emitter, signature: Signature, *values: ir.Value) -> ir.Value:
+        vector, name = values[0].type, f"llvm.sqrt.v{value.count}f{value.bitwidth}"
+        function = code.declare(name, ir.FunctionType(vector, [vector]))
+        return code.builder.call(function, values)
 
     return value(value), lower

@@ -1,6 +1,6 @@
 """The laws of x given z that CPT's sampler knows."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Exponential(NamedTuple):
     t: Array
     eta: Array
 
-    def prepare(self) -> tuple[Any, Array]:
+    def prepare(self) -> tuple[Natural, Array]:
         """Give the law as the kernel reads it, and the planes that travel with each x."""
         if self.t.ndim != 2 or self.t.shape != self.eta.shape or not self.t.size:
             raise ValueError("t and eta must both have the shape (n_rows, m)")
@@ -35,7 +35,7 @@ class Lookup(NamedTuple):
     codes: Array
     log_prob: Array
 
-    def prepare(self) -> tuple[Any, Array]:
+    def prepare(self) -> tuple[Levels, Array]:
         """Give the law as the kernel reads it, and the planes that travel with each x."""
         if self.codes.min() < 0 or self.codes.max() >= self.log_prob.shape[1]:
             raise ValueError("codes must index the columns of log_prob")
@@ -55,7 +55,7 @@ class LocationScale(NamedTuple):
     low: float
     step: float
 
-    def prepare(self) -> tuple[Any, Array]:
+    def prepare(self) -> tuple[Curve, Array]:
         """Give the law as the kernel reads it, and the planes that travel with each x."""
         if len(self.log_density) < 2 or not np.isfinite(self.log_density).all():
             raise ValueError("log_density must be finite at two or more points")
@@ -72,5 +72,5 @@ class LocationScale(NamedTuple):
 Odds = Exponential | Lookup | LocationScale
 
 
-def _precision(largest_term: float) -> Any:
+def _precision(largest_term: float) -> type[np.floating]:
     return np.float32 if largest_term * 2.0**-24 <= _TOLERANCE else np.float64

@@ -4,21 +4,22 @@ The chains' state is a flat array of rows x planes x lanes. Plane 0 holds the in
 the row; the other planes carry what the odds need of that x, which saves looking it up.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from pycit._base import Array
 from pycit._kernels.bits import barker, draw_lanes
-from pycit._kernels.jit import piece, piece_by_class
-from pycit._kernels.lanes import WIDTH, convert, gather, load, store, view, where
+from pycit._kernels.jit import inlined, inlined_by_class
+from pycit._kernels.lanes import WIDTH, Vector, convert, gather, load, store, view, where
 
 
 class Natural(NamedTuple):
     """An exponential family: a plane for each term of the sufficient statistic."""
 
     eta: Array
-    terms: Any  # only its length counts; the compiler knows a tuple's, and unrolls the loops
+    terms: tuple[int, ...] | Array  # only its length counts; the compiler knows a tuple's, and unrolls the loops
 
 
 class Levels(NamedTuple):
@@ -35,44 +36,47 @@ class Curve(NamedTuple):
     cells: Array  # a cell's height and slope in one word, for one load
 
 
-def n_planes(law: Natural | Levels | Curve) -> int:
+KernelLaw = Natural | Levels | Curve
+
+
+def n_planes(law: KernelLaw) -> int:
     """Count the planes of the state."""
     return len(law.terms) + 1 if isinstance(law, Natural) else 3
 
 
-def _locate_level(law: Levels, row: int, code: Any) -> Any:
+def _locate_level(law: Levels, row: int, code: Vector) -> tuple[Vector, Vector]:
     return convert(code, np.int32), code
 
 
-def _read_level(law: Levels, row: int, cell: Any, fraction: Any) -> Any:
+def _read_level(law: Levels, row: int, cell: Vector, fraction: Vector) -> Vector:
     return convert(gather(law.log_prob, row * law.log_prob.shape[1], cell), np.float32)
 
 
-def _locate_on_curve(law: Curve, row: int, x: Any) -> Any:
+def _locate_on_curve(law: Curve, row: int, x: Vector) -> tuple[Vector, Vector]:
     position = convert((x - law.grid_start[row]) * law.stretch[row], np.float32)
     inside, last = where(position > 0, position, 0), len(law.cells) - 1
     cell = convert(where(inside < last, inside, last), np.int32)
     return cell, position - convert(cell, np.float32)
 
 
-def _read_curve(law: Curve, row: int, cell: Any, fraction: Any) -> Any:
+def _read_curve(law: Curve, row: int, cell: Vector, fraction: Vector) -> Vector:
     words = gather(law.cells, 0, cell)
     height, slope = convert(words, np.int32), convert(words >> 32, np.int32)
     return view(slope, np.float32) * fraction + view(height, np.float32)
 
 
-_locate = piece_by_class({Levels: _locate_level, Curve: _locate_on_curve})
-_read = piece_by_class({Levels: _read_level, Curve: _read_curve})
+_locate: Callable[..., tuple[Vector, Vector]] = inlined_by_class({Levels: _locate_level, Curve: _locate_on_curve})
+_read: Callable[..., Vector] = inlined_by_class({Levels: _read_level, Curve: _read_curve})
 
 
-def _settle_natural(law: Natural, state: Array, row: int, carried: Array, source: int) -> None:
+def _place_natural(law: Natural, state: Array, row: int, carried: Array, source: int) -> None:
     here = row * (len(law.terms) + 1) * WIDTH
     store(state, here, source)
     for term in range(len(law.terms)):
         store(state, here + (term + 1) * WIDTH, carried[term, source])
 
 
-def _settle_tabled(law: Any, state: Array, row: int, carried: Array, source: int) -> None:
+def _place_tabled(law: Levels | Curve, state: Array, row: int, carried: Array, source: int) -> None:
     here = row * 3 * WIDTH
     store(state, here, source)
     store(state, here + WIDTH, carried[0, source])
@@ -80,14 +84,14 @@ def _settle_tabled(law: Any, state: Array, row: int, carried: Array, source: int
     store(state, here + 2 * WIDTH, convert(_read(law, row, cell, fraction), state.dtype))
 
 
-@piece
-def _exchange(state: Array, here: int, there: int, accepted: Any) -> None:
+@inlined
+def _exchange(state: Array, here: int, there: int, accepted: Vector) -> None:
     mine, theirs = load(state, here), load(state, there)
     store(state, here, where(accepted, theirs, mine))
     store(state, there, where(accepted, mine, theirs))
 
 
-def _propose_natural(law: Natural, state: Array, rows: Array, ints: Array, floats: Array, counter: Any) -> Any:
+def _propose_natural(law: Natural, state: Array, rows: Array, ints: Array, floats: Array, counter: Vector) -> Vector:
     n_terms, eta = len(law.terms), law.eta
     size = (n_terms + 1) * WIDTH
     for k in range(len(rows) // 2):
@@ -104,7 +108,9 @@ def _propose_natural(law: Natural, state: Array, rows: Array, ints: Array, float
     return counter
 
 
-def _propose_tabled(law: Any, state: Array, rows: Array, ints: Array, floats: Array, counter: Any) -> Any:
+def _propose_tabled(
+    law: Levels | Curve, state: Array, rows: Array, ints: Array, floats: Array, counter: Vector
+) -> Vector:
     # Three short loops, joined by scratch arrays, overlap their look-ups far better than one long one.
     size = 3 * WIDTH
     for k in range(len(rows)):
@@ -128,6 +134,8 @@ def _propose_tabled(law: Any, state: Array, rows: Array, ints: Array, floats: Ar
 
 
 # Put the x of row `source` into `row`, in every lane.
-settle = piece_by_class({Natural: _settle_natural, Levels: _settle_tabled, Curve: _settle_tabled})
+place: Callable[..., None] = inlined_by_class({Natural: _place_natural, Levels: _place_tabled, Curve: _place_tabled})
 # Offer each consecutive pair of `rows` a swap in every lane, and give the stream's next counter.
-propose = piece_by_class({Natural: _propose_natural, Levels: _propose_tabled, Curve: _propose_tabled})
+propose: Callable[..., Vector] = inlined_by_class(
+    {Natural: _propose_natural, Levels: _propose_tabled, Curve: _propose_tabled}
+)

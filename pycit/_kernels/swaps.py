@@ -5,8 +5,6 @@ forwards from the hub in every chain, therefore makes the data and the chains ex
 the steps. Chains are independent given the hub, so blocks of them may run under different seeds.
 """
 
-from typing import Any
-
 import numpy as np
 
 from pycit._base import Array
@@ -15,7 +13,7 @@ from pycit._kernels.jit import kernel, plain
 from pycit._kernels.lanes import WIDTH, aligned, convert, load, store
 from pycit._kernels.odds import Exponential, LocationScale, Lookup, Odds
 from pycit._kernels.permutations import bucket_sort, permutations
-from pycit._kernels.proposals import n_planes, propose, settle
+from pycit._kernels.proposals import KernelLaw, n_planes, place, propose
 from pycit._kernels.streams import normals
 
 __all__ = ["Exponential", "LocationScale", "Lookup", "Odds", "chains", "hub", "pairings"]
@@ -79,14 +77,16 @@ def _run(stream: np.uint64, odds: Odds, pairs: Array, start: Array, n_chains: in
 
 
 @kernel
-def _walk(stream: Any, law: Any, carried: Array, pairs: Array, start: Array, work: Any, out: Array) -> None:
+def _walk(
+    stream: np.uint64, law: KernelLaw, carried: Array, pairs: Array, start: Array, work: tuple[Array, ...], out: Array
+) -> None:
     n_rows, n_chains = out.shape
     state, ints, floats = work
     row_size, n_paired = len(state) // n_rows, n_rows - n_rows % 2
     counter = open_lanes(stream)
     for first in range(0, n_chains, WIDTH):
         for row in range(n_rows):
-            settle(law, state, np.uint32(row), carried, start[row])
+            place(law, state, np.uint32(row), carried, start[row])
         for step in range(len(pairs)):
             for k in range(0, n_paired, _BATCH_ROWS):
                 counter = propose(law, state, pairs[step, k : min(k + _BATCH_ROWS, n_paired)], ints, floats, counter)
