@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pycit._base import Array
+from pycit._base import Array, Rng
 
 __all__ = [
     "Dataset",
@@ -23,8 +23,6 @@ __all__ = [
     "linear_confounding",
     "quadratic_confounding",
 ]
-
-Seed = int | np.random.Generator | None
 
 
 class Dataset(NamedTuple):
@@ -43,7 +41,7 @@ def quadratic_confounding(
     c: float = 0.0,
     gamma: float = 0.0,
     skew: float = 0.0,
-    rng: Seed = None,
+    rng: Rng = None,
 ) -> Dataset:
     """Draw the RBPT paper's main design (Figures 2 to 4, 7 and 8).
 
@@ -78,7 +76,7 @@ def quadratic_confounding(
     return Dataset(x, c * x + z @ a + gamma * confounder + _skew_normal(skew, (n,), rng), z)
 
 
-def linear_confounding(n: int, beta_x: ArrayLike, beta_y: ArrayLike, *, rng: Seed = None) -> Dataset:
+def linear_confounding(n: int, beta_x: ArrayLike, beta_y: ArrayLike, *, rng: Rng = None) -> Dataset:
     """Draw the RBPT paper's design for training bias (Figures 1 and 6). The null holds.
 
     z is standard normal, ``x = beta_x.z + N(0, 1)`` and ``y = beta_y.z + N(0, 1)``.
@@ -96,7 +94,7 @@ def linear_confounding(n: int, beta_x: ArrayLike, beta_y: ArrayLike, *, rng: See
     return Dataset(z @ beta_x + rng.standard_normal(n), z @ beta_y + rng.standard_normal(n), z)
 
 
-def example_a1(n: int, *, rng: Seed = None) -> Dataset:
+def example_a1(n: int, *, rng: Rng = None) -> Dataset:
     """Draw the RBPT paper's Example A.1: a true null that STFR rejects with linear models.
 
     z is standard normal, ``x = z**2 + N(0, 1)`` and ``y = z + z**2 + N(0, 1)``.
@@ -109,7 +107,7 @@ def example_a1(n: int, *, rng: Seed = None) -> Dataset:
     return quadratic_confounding(n, [1], [1], gamma=1, rng=rng)
 
 
-def example_a2(n: int, *, link: str = "sin", rng: Seed = None) -> Dataset:
+def example_a2(n: int, *, link: str = "sin", rng: Rng = None) -> Dataset:
     """Draw the RBPT paper's Example A.2, meant as a dependence that linear models cannot see.
 
     x and z are independent and standard normal, and ``y = z + link(x) + N(0, 1)``.
@@ -131,7 +129,7 @@ def example_a2(n: int, *, link: str = "sin", rng: Seed = None) -> Dataset:
     return Dataset(x, z + getattr(np, link)(x) + noise, z[:, None])
 
 
-def coinp_setting(n: int, setting: int, *, beta: float = 0.0, rng: Seed = None) -> Dataset:
+def coinp_setting(n: int, setting: int, *, beta: float = 0.0, rng: Rng = None) -> Dataset:
     """Draw one of the COINP paper's four settings.
 
     Parameters

@@ -3,7 +3,7 @@
 Importing this package never starts R.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 # Imports within this folder are relative, since type checkers do not know that it installs as pycit.r_compat.
 from ._agreement import Comparison, CrossCheck
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 __all__ = ["Comparison", "CrossCheck", "GCMTestResult", "RLearner", "cross_check", "gcm_test"]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # RLearner needs scikit-learn, which takes a second to import.
     if name == "RLearner":
         from ._learner import RLearner

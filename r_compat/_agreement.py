@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pycit.results import Result
-from pycit.results.report import Report, json_safe
+from pycit.results.report import JsonObject, Report, json_safe
 from pycit.results.wording import format_pvalue, format_rows
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class CrossCheck(Report):
             tables.append(Table(rows, [name, "R", "pycit", "Difference", "Tolerance", "Agrees"]))
         return Summary(tables, self.notes)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         """Return plain values that strict JSON can hold."""
         rows = [asdict(c) | {"difference": c.difference, "agrees": c.agrees} for c in self.comparisons]
         return json_safe({"agrees": self.agrees} | vars(self) | {"comparisons": rows, "result": self.result.to_dict()})

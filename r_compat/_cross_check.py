@@ -1,15 +1,11 @@
 """Run R's gcm.test beside pycit."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from pycit._base import Array, check_choice, collected_warnings
+from pycit._base import Array, Data, LearnerLike, Option, Options, Rng, check_choice, collected_warnings
 from pycit._data import as_sample
-from pycit._engine.plan import Rng
-from pycit._learners import LearnerLike
 from pycit._learners.kernel_ridge import check_exact_rows
 from pycit.methods import gcm
 from pycit.results import Result
@@ -37,15 +33,15 @@ _RESIDUALS = Code("""function(targets, z, parameters, method) {
 
 
 def cross_check(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
+    data: Data = None,
     regr_method: str | None = None,
-    regr_pars: Mapping[str, Any] | None = None,
+    regr_pars: Options | None = None,
     learner: LearnerLike = "auto",
-    x_model: Any = "auto",
+    x_model: LearnerLike = "auto",
     nsim: int = 9999,
     missing: str = "drop",
     rng: Rng = None,
@@ -90,10 +86,10 @@ def cross_check(
         raise ValueError("x or y is an exact function of z, so there are no residuals to compare.")
     seed, notes = ours.seed, []
 
-    def in_r(arguments: dict[str, Any]) -> Array:
+    def in_r(arguments: dict[str, object]) -> Array:
         return call(_TEST, arguments=arguments | {"nsim": nsim}, seed=seed)
 
-    def in_pycit(**arguments: Any) -> Result:
+    def in_pycit(**arguments: Option) -> Result:
         with collected_warnings():  # the data has had its warnings already, under the user's names
             return gcm_test(**arguments, nsim=nsim, rng=seed)
 
@@ -143,7 +139,7 @@ def cross_check(
     )
 
 
-def _choose_regression(method: Any, parameters: Any, z: Array) -> tuple[str, Mapping[str, Any]]:
+def _choose_regression(method: str | None, parameters: Options | None, z: Array) -> tuple[str, Options]:
     """Check the regression before R spends minutes on it."""
     parameters = check_parameters(parameters)
     if method is None:

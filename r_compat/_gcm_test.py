@@ -1,22 +1,21 @@
 """R's gcm.test without R."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from pycit._base import Array, check_alpha, check_count, warn
+from pycit._base import Array, Data, Options, Rng, check_alpha, check_count, warn
 from pycit._chunks import row_blocks
 from pycit._data import as_sample
 from pycit._engine.degenerate import Determined, is_rounding
 from pycit._engine.means import largest_mean, studentised_mean
-from pycit._engine.plan import Rng, as_seed
+from pycit._engine.plan import as_seed
 from pycit._engine.ranks import MAX_RESAMPLES, rank_among
 from pycit._engine.residuals import check_pairs, products
 from pycit._engine.verdict import Verdict
 from pycit._parallel import single_threaded_blas
 from pycit.results import Result
+from pycit.results.report import JsonObject
 
 from ._regressions import as_regression
 
@@ -32,22 +31,22 @@ class GCMTestResult(Result):
         """Whether the p-value is below `alpha`."""
         return self.pvalue < self.alpha
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         """Return all but the arrays as plain values."""
         return super().to_dict() | {"reject": self.reject}
 
 
 def gcm_test(
-    X: Any = None,
-    Y: Any = None,
-    Z: Any = None,
+    X: Data = None,
+    Y: Data = None,
+    Z: Data = None,
     *,
     regr_method: str | None = None,
-    regr_pars: Mapping[str, Any] | None = None,
+    regr_pars: Options | None = None,
     alpha: float = 0.05,
     nsim: int = 499,
-    resid_x: Any = None,
-    resid_y: Any = None,
+    resid_x: Data = None,
+    resid_y: Data = None,
     rng: Rng = None,
 ) -> GCMTestResult:
     """Give the numbers of R's ``GeneralisedCovarianceMeasure::gcm.test``, without R.
@@ -120,7 +119,7 @@ def gcm_test(
     return GCMTestResult(alpha=alpha, **vars(result))
 
 
-def check_nsim(nsim: Any) -> int:
+def check_nsim(nsim: object) -> int:
     return check_count(nsim, "nsim", 1, MAX_RESAMPLES)
 
 

@@ -1,7 +1,6 @@
 """An R model as a scikit-learn estimator."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_consistent_
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
-from pycit._base import Array, check_choice
+from pycit._base import Array, Data, Options, check_choice
 
 from ._models import FIT, MEAN, MODELS, PREDICT
 from ._session import Code, call, require
@@ -56,7 +55,7 @@ class RLearner(BaseEstimator):
         model: str | tuple[str, str] = "mgcv::gam",
         *,
         task: str = "regression",
-        args: Mapping[str, Any] | None = None,
+        args: Options | None = None,
         random_state: int | None = None,
     ) -> None:
         self.model = model
@@ -73,7 +72,7 @@ class RLearner(BaseEstimator):
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 
-    def fit(self, X: Any, y: Any) -> "RLearner":
+    def fit(self, X: Data, y: Data) -> "RLearner":
         """Fit the model in R. The fit is kept as bytes, so that it can be pickled."""
         check_choice(self.task, ("regression", "classification"), "task")
         if not isinstance(self.args, Mapping | None):
@@ -99,7 +98,7 @@ class RLearner(BaseEstimator):
         self.model_ = call(FIT, fit=Code(fit), y=y.astype(float), options=self.args or {}, **self._data(frame))
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Data) -> Array:
         """Return the fitted values, or the most probable classes."""
         values = self._predict(X)
         return self.classes_[values.argmax(axis=1)] if self._classifies() else values[:, 0]
@@ -108,11 +107,11 @@ class RLearner(BaseEstimator):
         return self.task == "classification"
 
     @available_if(_classifies)
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Data) -> Array:
         """Return a column of probabilities for each of ``classes_``."""
         return self._predict(X)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Data, y: Data) -> float:
         """Return R squared, or the accuracy of the classes."""
         return (accuracy_score if self._classifies() else r2_score)(y, self.predict(X))
 
@@ -128,7 +127,7 @@ class RLearner(BaseEstimator):
             f"function as a pair of strings; got {self.model!r}."
         )
 
-    def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
+    def _frame(self, X: Data, *, reset: bool) -> pd.DataFrame:
         if not isinstance(X, pd.DataFrame):
             values = validate_data(self, X, reset=reset)
             return pd.DataFrame(values, columns=[f"V{j + 1}" for j in range(values.shape[1])])
@@ -138,7 +137,7 @@ class RLearner(BaseEstimator):
                 raise ValueError(f"Column {name!r} has missing or infinite values.")
         return X
 
-    def _data(self, frame: pd.DataFrame) -> dict[str, Any]:
+    def _data(self, frame: pd.DataFrame) -> dict[str, Data]:
         """The arguments that fitting and predicting share."""
         columns = {}
         for j, name in self._names.items():
@@ -155,7 +154,7 @@ class RLearner(BaseEstimator):
             "seed": self._seed,
         }
 
-    def _predict(self, X: Any) -> Array:
+    def _predict(self, X: Data) -> Array:
         check_is_fitted(self, "model_")
         frame = self._frame(X, reset=False)
         values = call(PREDICT, predictor=self._predictor, fitted=self.model_, **self._data(frame))

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
-from typing import Any
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, Option, Options
 from pycit._learners.kernel_ridge import R_PENALTIES, fit_kernel_ridge
 from pycit._learners.thin_plate import fit_additive
 
@@ -15,7 +14,7 @@ _MGCV_KNOTS = 2000
 _MAX_BASIS = 5000  # functions over all columns
 
 
-def as_regression(method: Any, parameters: Any) -> Callable[[Array, Array], Array]:
+def as_regression(method: str | None, parameters: Options | None) -> Callable[[Array, Array], Array]:
     """Check `regr_method` and `regr_pars`, and return a function (z, targets) -> in-sample residuals."""
     if not isinstance(method, str) or method not in PARAMETERS:
         raise ValueError(
@@ -32,7 +31,7 @@ def as_regression(method: Any, parameters: Any) -> Callable[[Array, Array], Arra
     return partial(_kernel_ridge, sigma=given.get("sigma", [1.0])[0], penalties=penalties)
 
 
-def check_parameters(parameters: Any) -> Mapping[str, Any]:
+def check_parameters(parameters: object) -> Options:
     if not isinstance(parameters, Mapping | None):
         raise TypeError(f"regr_pars must be a dict, such as {{'sigma': 0.5}}; got {parameters!r}.")
     return parameters or {}
@@ -42,7 +41,7 @@ def gam_basis_size(z: Array, most: int = 100) -> int:
     return max(3, min(most, -(-len(z) // (3 * z.shape[1]))))
 
 
-def _positive(name: str, value: Any) -> list[float]:
+def _positive(name: str, value: Option) -> list[float]:
     values, several = np.ravel(value), name == "lambdas.CV"
     counted = len(values) == 1 or (several and len(values) > 1)
     if not (counted and values.dtype.kind in "iuf" and np.all(np.isfinite(values) & (values > 0))):
@@ -51,7 +50,7 @@ def _positive(name: str, value: Any) -> list[float]:
     return values.astype(float).tolist()
 
 
-def _kernel_ridge(z: Array, targets: Array, **parameters: Any) -> Array:
+def _kernel_ridge(z: Array, targets: Array, **parameters: Option) -> Array:
     return targets - fit_kernel_ridge(z, targets, **parameters).predict(z)
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from pycit._base import check_alpha
+from pycit._base import Data, Option, Rng, check_alpha
 from pycit._data import Sample, as_sample
 from pycit._engine import as_seed
 from pycit._learners import FitCache, shared_fits
@@ -19,16 +18,16 @@ from pycit.results.wording import independence
 
 
 def compare(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
+    data: Data = None,
     methods: str | Iterable[str] | None = None,
     alpha: float = 0.05,
-    rng: Any = None,
+    rng: Rng = None,
     n_jobs: int | None = None,
-    **options: Any,
+    **options: Option,
 ) -> Analysis:
     """Put one question to several tests, to see how far the answer depends on the choice of test.
 
@@ -86,7 +85,7 @@ def compare(
     )
 
 
-def _run(method: str, sample: Sample, options: dict[str, Any], fits: FitCache) -> Outcome:
+def _run(method: str, sample: Sample, options: dict[str, Option], fits: FitCache) -> Outcome:
     taken = keywords_of(method)
     if sample.cluster is not None and "cluster" not in taken:
         return Outcome(ValueError("This test needs independent rows, and cluster= says that they are not."))

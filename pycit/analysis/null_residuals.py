@@ -32,13 +32,13 @@ class ResidualNull:
         # that follows x's residuals is taken out first.
         of_x = smooth(z, x, cluster)
         x_left = x - of_x.fitted
-        of_y = smooth(z, y, cluster, passengers=x_left)
-        self._mean, self._of_x = of_y.fitted.copy(), np.empty_like(y)
-        for j, smoothed in enumerate(of_y.passengers):
+        of_y = smooth(z, y, cluster, others=x_left)
+        self._mean, self._effect_of_x = of_y.fitted.copy(), np.empty_like(y)
+        for j, smoothed in enumerate(of_y.others):
             slopes = np.linalg.lstsq(x_left - smoothed, y[:, j] - of_y.fitted[:, j], rcond=1e-8)[0]
             self._mean[:, j] -= smoothed @ slopes
-            self._of_x[:, j] = x_left @ slopes
-        self._residual = (y - self._mean - self._of_x) / np.sqrt(1 - of_y.leverage.clip(0, _MOST_LEVERAGE))
+            self._effect_of_x[:, j] = x_left @ slopes
+        self._residual = (y - self._mean - self._effect_of_x) / np.sqrt(1 - of_y.leverage.clip(0, _MOST_LEVERAGE))
 
         relevance = np.maximum(np.maximum(of_x.relevance, of_y.relevance), _LEAST_RELEVANCE)
         chosen = np.argsort(-relevance, kind="stable")[:_MOST_COORDINATES]
@@ -49,7 +49,7 @@ class ResidualNull:
             size = np.abs(standardised(self._residual)).mean(axis=1, keepdims=True)
             place = np.column_stack([place, 3 * smooth(z, size, cluster).fitted])
         self._donors = _Donors(place, cluster)
-        self._missed = self._donors.average(self._residual)
+        self._local_bias = self._donors.average(self._residual)
         self._supports = [_support(column.values[:, 0]) for column in self._columns]
         self.description = "a Gaussian process on z, plus the residuals of " + (
             "rows with similar z" if cluster is None else "whole clusters with similar z"
@@ -59,7 +59,7 @@ class ResidualNull:
         """`shift` is added to a number, and to the log odds of the last of several classes."""
         rows, signs = self._donors.draw(rng)
         # With a random sign, x's part gives y its full spread again and says nothing of any row's x.
-        numbers = self._mean + self._residual[rows] + signs[:, None] * self._of_x[rows]
+        numbers = self._mean + self._residual[rows] + signs[:, None] * self._effect_of_x[rows]
         drawn, start = [], 0
         for classes, support, column in zip(self._classes, self._supports, self._columns, strict=True):
             own = slice(start, start + len(column.dense_names))
@@ -67,18 +67,18 @@ class ResidualNull:
             if classes is None:
                 drawn.append(_rounded(numbers[:, own.start] + shift, support, rng))
             else:
-                chances = _chances(self._mean[:, own] + self._missed[:, own], column)
-                codes = _draw_classes(chances, shift, self._uniform(rows, classes[0], chances, rng))
+                probabilities = _probabilities(self._mean[:, own] + self._local_bias[:, own], column)
+                codes = _draw_classes(probabilities, shift, self._uniform(rows, classes[0], probabilities, rng))
                 drawn.append(codes if column.levels[0] else classes[1][codes, 0])
         return replace(self._sample, y=self._sample.y.with_values(np.column_stack(drawn)))
 
-    def _uniform(self, rows: Array, codes: Array, chances: Array, rng: np.random.Generator) -> Array:
+    def _uniform(self, rows: Array, codes: Array, probabilities: Array, rng: np.random.Generator) -> Array:
         """Uniform numbers that are as alike within a cluster as the donor's classes are."""
         fresh = rng.random(len(codes))
         if self._sample.cluster is None:
             return fresh
         own = np.arange(len(codes)), codes
-        return (chances.cumsum(axis=1)[own] - fresh * chances[own])[rows]
+        return (probabilities.cumsum(axis=1)[own] - fresh * probabilities[own])[rows]
 
 
 class _Donors:
@@ -120,23 +120,23 @@ def _support(values: Array) -> Array | None:
 
 
 def _rounded(values: Array, support: Array | None, rng: np.random.Generator) -> Array:
-    """Move each value to the observed one below or above it, with chances that keep its mean."""
+    """Move each value to the observed one below or above it, with probabilities that keep its mean."""
     if support is None:
         return values
     places = np.interp(values, support, np.arange(len(support)))
     return support[np.minimum(places + rng.random(len(values)), len(support) - 1).astype(np.intp)]
 
 
-def _chances(mean: Array, column: Columns) -> Array:
+def _probabilities(mean: Array, column: Columns) -> Array:
     """Each class's probability, from the mean of a factor's dummies or of a two-valued number."""
     if not column.levels[0]:
         mean = (mean - column.values.min()) / np.ptp(column.values)
-    chances = np.column_stack([1 - mean.sum(axis=1), mean]).clip(_LEAST_PROBABILITY, None)
-    return chances / chances.sum(axis=1, keepdims=True)
+    probabilities = np.column_stack([1 - mean.sum(axis=1), mean]).clip(_LEAST_PROBABILITY, None)
+    return probabilities / probabilities.sum(axis=1, keepdims=True)
 
 
-def _draw_classes(chances: Array, shift: Array | float, uniform: Array) -> Array:
-    odds = chances.copy()
+def _draw_classes(probabilities: Array, shift: Array | float, uniform: Array) -> Array:
+    odds = probabilities.copy()
     odds[:, -1] *= np.exp(np.clip(shift, -50, 50))
     bounds = odds.cumsum(axis=1)
     return (uniform[:, None] * bounds[:, -1:] > bounds[:, :-1]).sum(axis=1)

@@ -14,7 +14,7 @@ from scipy.linalg.lapack import dpotri
 from pycit._base import Array
 
 _TUNING_ROWS = 500
-_MOST_CURVED_COLUMNS = 16
+_MOST_NONLINEAR_COLUMNS = 16
 _MOST_KERNELS = 4
 _CHUNK_ROWS = 4096
 _MOST_STEPS = 40
@@ -26,7 +26,7 @@ class Smoothed(NamedTuple):
     fitted: Array  # (rows, targets)
     leverage: Array  # (rows, targets)
     relevance: Array  # for each column of z, from 0 to 1
-    passengers: list[Array]  # for each target, what its smoother makes of the passengers
+    others: list[Array]  # for each target, its smoother applied to the other columns
 
 
 def standardised(values: Array) -> Array:
@@ -34,10 +34,10 @@ def standardised(values: Array) -> Array:
     return centred / np.where(np.ptp(values, axis=0) > 0, centred.std(axis=0), np.inf)
 
 
-def smooth(z: Array, targets: Array, cluster: Array | None, passengers: Array | None = None) -> Smoothed:
-    """Regress `targets` on the standardised `z`. `passengers` are smoothed alike, but tune nothing."""
+def smooth(z: Array, targets: Array, cluster: Array | None, others: Array | None = None) -> Smoothed:
+    """Regress `targets` on the standardised `z`. The smoother that they tune is applied to `others` too."""
     n, width = targets.shape
-    passengers = np.empty((n, 0)) if passengers is None else passengers
+    others = np.empty((n, 0)) if others is None else others
     order = np.random.default_rng(0).permutation(n)
     if cluster is not None and n > _TUNING_ROWS:
         # Runs of one cluster's rows, so that the subsample shows how alike they are.
@@ -46,10 +46,10 @@ def smooth(z: Array, targets: Array, cluster: Array | None, passengers: Array | 
         order = order[np.argsort(np.random.default_rng(0).permutation(run[-1] + 1)[run], kind="stable")]
     result = Smoothed(np.empty((n, width)), np.empty((n, width)), np.zeros(z.shape[1]), [])
     for group in np.array_split(np.arange(width), min(width, _MOST_KERNELS)):
-        process = _Process(z, standardised(targets[:, group]), cluster, order[:_TUNING_ROWS])
-        fitted, leverage = process.fit(np.column_stack([targets[:, group], passengers]))
+        process = _GaussianProcess(z, standardised(targets[:, group]), cluster, order[:_TUNING_ROWS])
+        fitted, leverage = process.fit(np.column_stack([targets[:, group], others]))
         result.fitted[:, group], result.leverage[:, group] = fitted[:, : len(group)], leverage[:, None]
-        result.passengers.extend([fitted[:, len(group) :]] * len(group))
+        result.others.extend([fitted[:, len(group) :]] * len(group))
         np.maximum(result.relevance, process.relevance, out=result.relevance)
     return result
 
@@ -63,36 +63,39 @@ def _matern(a: Array, b: Array) -> tuple[Array, Array]:
     return near + distance * distance * decay / 3, 5 / 3 * near
 
 
-def _promising(z: Array, targets: Array) -> Array:
-    """The columns that may bend the surface; of many, those most related to the targets or their squares."""
-    if z.shape[1] <= _MOST_CURVED_COLUMNS:
+def _nonlinear_candidates(z: Array, targets: Array) -> Array:
+    """The columns that enter the Matérn kernel; of many, those most related to the targets or their squares."""
+    if z.shape[1] <= _MOST_NONLINEAR_COLUMNS:
         return np.arange(z.shape[1])
     squares, both = standardised(z * z), np.column_stack([targets, standardised(targets**2) / 2])
-    return np.argsort(-((z.T @ both) ** 2 + (squares.T @ both) ** 2).sum(axis=1))[:_MOST_CURVED_COLUMNS]
+    return np.argsort(-((z.T @ both) ** 2 + (squares.T @ both) ** 2).sum(axis=1))[:_MOST_NONLINEAR_COLUMNS]
 
 
-class _Process:
+class _GaussianProcess:
     """All variances are in units of the noise variance."""
 
     def __init__(self, z: Array, targets: Array, cluster: Array | None, rows: Array) -> None:
         from scipy.optimize import minimize
 
-        self._z, self._cluster, self._curved = z, cluster, _promising(z, targets)
-        some, width = z[rows], len(self._curved)
+        self._z, self._cluster, self._nonlinear = z, cluster, _nonlinear_candidates(z, targets)
+        some, width = z[rows], len(self._nonlinear)
         same = np.zeros((len(rows),) * 2) if cluster is None else 1.0 * (cluster[rows, None] == cluster[rows])
-        data = (some[:, self._curved], some @ some.T / max(z.shape[1], 1), same, targets[rows])
+        data = (some[:, self._nonlinear], some @ some.T / max(z.shape[1], 1), same, targets[rows])
         start = np.r_[np.full(width, -np.log(2 * width or 1) / 2), 0.0, -1.0, -1.0]
         best = start
         if targets[rows].any():
             bounds = [(-7, 3)] * width + [(-9, 12)] * 3
             stop = {"maxfun": _MOST_STEPS, "ftol": 2e-5}
-            best = minimize(_cost, start, data, "L-BFGS-B", jac=True, bounds=bounds, options=stop).x
-        self._weights, (self._bend, self._slope, self._shared) = np.exp(best[:width]), np.exp(best[width:])
+            best = minimize(_negative_log_likelihood, start, data, "L-BFGS-B", jac=True, bounds=bounds, options=stop).x
+        self._weights, (self._kernel_variance, self._linear_variance, self._cluster_variance) = (
+            np.exp(best[:width]),
+            np.exp(best[width:]),
+        )
         self._landmarks = data[0] * self._weights
         among = _matern(self._landmarks, self._landmarks)[0]
         self._root = cholesky(among + 1e-9 * np.eye(len(rows)), lower=True)
         self.relevance = np.zeros(z.shape[1])
-        self.relevance[self._curved] = np.minimum(self._weights * np.sqrt(self._bend), 1)
+        self.relevance[self._nonlinear] = np.minimum(self._weights * np.sqrt(self._kernel_variance), 1)
 
     def fit(self, targets: Array) -> tuple[Array, Array]:
         """The posterior mean without the clusters' intercepts, and each row's leverage."""
@@ -120,35 +123,35 @@ class _Process:
 
     def _features(self, rows: Array) -> Array:
         z = self._z[rows]
-        kernel = _matern(self._landmarks, z[:, self._curved] * self._weights)[0]
-        bends = np.sqrt(self._bend) * solve_triangular(self._root, kernel, lower=True).T
-        return np.column_stack([bends, z * np.sqrt(self._slope / max(z.shape[1], 1)), np.ones(len(z))])
+        kernel = _matern(self._landmarks, z[:, self._nonlinear] * self._weights)[0]
+        nonlinear = np.sqrt(self._kernel_variance) * solve_triangular(self._root, kernel, lower=True).T
+        return np.column_stack([nonlinear, z * np.sqrt(self._linear_variance / max(z.shape[1], 1)), np.ones(len(z))])
 
     def _whitened(self, values: Array, rows: Array) -> Array:
         """Take out the share of each cluster's mean that makes its rows uncorrelated."""
         if self._cluster is None:
             return values
         _, starts, sizes = np.unique(self._cluster[rows], return_index=True, return_counts=True)
-        share = (1 - (1 + sizes * self._shared) ** -0.5) / sizes
+        share = (1 - (1 + sizes * self._cluster_variance) ** -0.5) / sizes
         return values - np.repeat(np.add.reduceat(values, starts) * share[:, None], sizes, axis=0)
 
 
-def _cost(logs: Array, z: Array, linear: Array, same: Array, targets: Array) -> tuple[float, Array]:
+def _negative_log_likelihood(logs: Array, z: Array, linear: Array, same: Array, targets: Array) -> tuple[float, Array]:
     """Minus the log marginal likelihood, with the noise variance profiled out, and its gradient."""
     n = len(targets)
     weights, variances = np.exp(logs[:-3]), np.exp(logs[-3:])
     scaled = z * weights
-    kernel, steepness = _matern(scaled, scaled)
+    kernel, derivative = _matern(scaled, scaled)
     covariance = variances[0] * kernel + variances[1] * linear + variances[2] * same
     covariance.flat[:: n + 1] += 1
     root = cholesky(covariance, lower=True, check_finite=False)
     inverse = dpotri(root, lower=True)[0]
     inverse += np.tril(inverse, -1).T
     solved = inverse @ targets
-    misfit = np.vdot(targets, solved)
-    cost = n / 2 * np.log(misfit) + np.log(root.diagonal()).sum() + np.log1p(weights / _IDLE_WEIGHT).sum()
-    pull = (inverse - n / misfit * solved @ solved.T) / 2
-    steepness *= pull
-    by_weight = 2 * variances[0] * ((scaled * (steepness @ scaled)).sum(0) - steepness.sum(0) @ scaled**2)
-    by_variance = variances * [np.vdot(pull, part) for part in (kernel, linear, same)]
+    quadratic_form = np.vdot(targets, solved)
+    cost = n / 2 * np.log(quadratic_form) + np.log(root.diagonal()).sum() + np.log1p(weights / _IDLE_WEIGHT).sum()
+    by_covariance = (inverse - n / quadratic_form * solved @ solved.T) / 2
+    derivative *= by_covariance
+    by_weight = 2 * variances[0] * ((scaled * (derivative @ scaled)).sum(0) - derivative.sum(0) @ scaled**2)
+    by_variance = variances * [np.vdot(by_covariance, part) for part in (kernel, linear, same)]
     return cost, np.r_[by_weight + weights / (weights + _IDLE_WEIGHT), by_variance]

@@ -4,11 +4,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pycit._base import Array, check_choice, child_seed, collected_warnings, warn
+from pycit._base import Array, Options, check_choice, child_seed, collected_warnings, warn
 from pycit._data import Sample
 from pycit._data.blocks import Block
 from pycit._data.checks import quoted
@@ -46,7 +46,7 @@ def row_seed(seed: int, name: Hashable) -> int:
     return child_seed(seed, *row_label(name).encode(errors="backslashreplace")) % 2**32
 
 
-def run_test(method: str, sample: Sample, options: Mapping[str, Any], threshold: float) -> Result:
+def run_test(method: str, sample: Sample, options: Options, threshold: float) -> Result:
     """Run the test, with more resamples if its p-value is too small for the default number to place.
 
     A rerun happens only when the first p-value is at most some c. So the final one is below t < c
@@ -78,7 +78,7 @@ def _gaps(block: Block) -> Array:
 def report_missing(blocks: Iterable[Block], missing: str) -> None:
     """Give the analysis's one warning, or error, about rows with a missing value."""
     check_choice(missing, ("drop", "raise"), "missing")
-    incomplete: Any = False
+    incomplete = np.zeros(1, bool)
     gappy: dict[str, None] = {}
     for block in blocks:
         gaps = _gaps(block)
@@ -91,7 +91,17 @@ def report_missing(blocks: Iterable[Block], missing: str) -> None:
         warn(f"{loss} They were dropped.")
 
 
-def gather(outcomes: Mapping[Hashable, Outcome], *, adjust: str | None, alpha: float, **described: Any) -> Analysis:
+def gather(
+    outcomes: Mapping[Hashable, Outcome],
+    *,
+    adjust: str | None,
+    alpha: float,
+    seed: int,
+    title: str,
+    null_hypothesis: str,
+    index_names: tuple[str, ...],
+    notes: tuple[str, ...],
+) -> Analysis:
     """Adjust over the rows that were tested, and give each distinct warning once."""
     results = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Result)}
     errors = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Exception)}
@@ -105,8 +115,8 @@ def gather(outcomes: Mapping[Hashable, Outcome], *, adjust: str | None, alpha: f
     for message, names in rows_warned.items():
         warn(message if len(names) == len(results) else f"For {quoted(names)}: {message}")
     if own_nulls := [(row_label(name), r.null_text) for name, r in results.items() if r.null_text]:
-        others = "likewise" if len(own_nulls) == len(results) else described["null_hypothesis"]
-        described["null_hypothesis"] = f"for {', '.join(own_nulls[0])}; for the others, {others}"
+        others = "likewise" if len(own_nulls) == len(results) else null_hypothesis
+        null_hypothesis = f"for {', '.join(own_nulls[0])}; for the others, {others}"
     pvalues = adjusted([result.pvalue for result in results.values()], adjust, alpha) if adjust else []
     return Analysis(
         names=tuple(outcomes),
@@ -116,5 +126,9 @@ def gather(outcomes: Mapping[Hashable, Outcome], *, adjust: str | None, alpha: f
         adjust=adjust,
         pvalues_adjusted=dict(zip(results, pvalues, strict=bool(adjust))),
         alpha=alpha,
-        **described,
+        seed=seed,
+        title=title,
+        null_hypothesis=null_hypothesis,
+        index_names=index_names,
+        notes=notes,
     )

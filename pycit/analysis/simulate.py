@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from numbers import Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pycit._base import Array, check_choice
+from pycit._base import Array, Data, Option, Rng, check_choice
 from pycit._data import Sample
 from pycit._learners.base import as_classes, single_columns
 from pycit._parallel import single_threaded_blas
@@ -22,18 +22,18 @@ _NULLS: dict[str, type[ResidualNull | StrataNull]] = {"residuals": ResidualNull,
 
 
 def simulate_size(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
+    data: Data = None,
     method: str = "gcm",
     alpha: float = 0.05,
     n_sim: int = 400,
     null: str = "residuals",
-    rng: Any = None,
+    rng: Rng = None,
     n_jobs: int | None = None,
-    **options: Any,
+    **options: Option,
 ) -> SizeSimulation:
     """Estimate the false-positive rate of an analysis on your own data.
 
@@ -87,19 +87,19 @@ def simulate_size(
 
 
 def simulate_power(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
     effects: float | Iterable[float],
-    data: Any = None,
-    shape: Callable[[Array, Array], Any] | None = None,
+    data: Data = None,
+    shape: Callable[[Array, Array], ArrayLike] | None = None,
     method: str = "gcm",
     alpha: float = 0.05,
     n_sim: int = 200,
-    rng: Any = None,
+    rng: Rng = None,
     n_jobs: int | None = None,
-    **options: Any,
+    **options: Option,
 ) -> PowerSimulation:
     """Estimate how often an analysis would find effects of given sizes on your own x and z.
 
@@ -146,7 +146,7 @@ def simulate_power(
     return PowerSimulation(pvalues=pvalues, effects=sizes, unit=_unit(sample, shape), **described)
 
 
-def _check_effects(effects: Any) -> Array:
+def _check_effects(effects: float | Iterable[float]) -> Array:
     listed = list(effects) if isinstance(effects, Iterable) else [effects]
     if not all(isinstance(effect, Real) and not isinstance(effect, bool) for effect in listed):
         raise TypeError(f"effects must be a list of numbers; got {effects!r}.")
@@ -156,7 +156,7 @@ def _check_effects(effects: Any) -> Array:
     return np.union1d(sizes, [0.0])
 
 
-def _signal(sample: Sample, shape: Callable[[Array, Array], Any] | None) -> Array:
+def _signal(sample: Sample, shape: Callable[[Array, Array], ArrayLike] | None) -> Array:
     x = sample.x.dense()
     signal = x.sum(axis=1) if shape is None else np.asarray(shape(x.copy(), sample.z.dense().copy()), float)
     if signal.shape not in ((len(x),), (len(x), 1)) or not np.isfinite(signal).all():
@@ -166,7 +166,7 @@ def _signal(sample: Sample, shape: Callable[[Array, Array], Any] | None) -> Arra
     return signal.reshape(-1, 1)
 
 
-def _unit(sample: Sample, shape: Callable[[Array, Array], Any] | None) -> str:
+def _unit(sample: Sample, shape: Callable[[Array, Array], ArrayLike] | None) -> str:
     changed = []
     for column in single_columns(sample.y):
         name, last = column.names[0], column.levels[0][-1] if column.levels[0] else f"{column.values.max():g}"

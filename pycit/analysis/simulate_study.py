@@ -1,13 +1,14 @@
 """One analysis, repeated on simulated responses."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
-from pycit._base import Array, check_alpha, check_count, child_seed, warn
+from pycit._base import Array, Data, Option, Options, Rng, check_alpha, check_count, child_seed, warn
 from pycit._data import Sample, as_sample
 from pycit._engine import Models, as_seed
 from pycit._engine.losses import as_loss
@@ -22,6 +23,23 @@ from pycit.results.wording import independence
 _MOST_SIMULATIONS = 1_000_000
 _MOST_REMARKS = 3
 
+Draw = Callable[[np.random.Generator], Sample]
+
+
+class Description(TypedDict):
+    """How a simulation ran, as the fields of its result."""
+
+    method: str
+    title: str
+    null_hypothesis: str
+    responses: str
+    settings: dict[str, str]
+    alpha: float
+    nobs: int
+    n_dropped: int
+    seed: int
+    notes: tuple[str, ...]
+
 
 @dataclass(frozen=True)
 class Study:
@@ -29,7 +47,7 @@ class Study:
 
     sample: Sample
     method: str
-    options: dict[str, Any]
+    options: dict[str, Option]
     alpha: float
     n_sim: int
     seed: int
@@ -37,13 +55,13 @@ class Study:
     @classmethod
     def of(
         cls,
-        question: tuple[Any, ...],
+        question: tuple[Data, ...],
         method: str,
         alpha: float,
         n_sim: int,
-        rng: Any,
-        n_jobs: Any,
-        options: Any,
+        rng: Rng,
+        n_jobs: int | None,
+        options: Options,
     ) -> "Study":
         method = check_method(method, "method")
         options = {k: v for k, v in options.items() if v is not None or k not in ("cluster", "unlabeled")}
@@ -60,7 +78,7 @@ class Study:
             sample = Models.of(options.get("learner", "auto"), loss=loss).prepare(sample)
         return cls(sample, method, options, alpha, n_sim, seed)
 
-    def run(self, draws: list[Any], responses: str) -> tuple[Array, Array, dict[str, Any]]:
+    def run(self, draws: Sequence[Draw], responses: str) -> tuple[Array, Array, Description]:
         """Return statistics and p-values (draws x simulations, NaN where refused), and the description."""
         items = [(which, number) for which in range(len(draws)) for number in range(self.n_sim)]
         shared = (self, draws, FitCache())
@@ -95,14 +113,14 @@ class Study:
         )
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     if isinstance(value, np.ndarray | list):
         return f"{len(value):,} values"
     return getattr(value, "__name__", None) or " ".join(str(value).split())
 
 
 def _run(
-    item: tuple[int, int], study: Study, draws: list[Any], fits: FitCache
+    item: tuple[int, int], study: Study, draws: Sequence[Draw], fits: FitCache
 ) -> tuple[tuple[float, float], str | Exception, tuple[str, ...]]:
     """The numbers, the test's title or its refusal, and remarks. Every effect meets the same noise."""
     which, number = item

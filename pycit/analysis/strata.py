@@ -1,11 +1,10 @@
 """One question in each stratum."""
 
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 
-from pycit._base import Array, check_alpha
+from pycit._base import Array, Data, Option, Rng, check_alpha
 from pycit._data import as_frame, as_sample
 from pycit._data.blocks import Block
 from pycit._data.checks import MIN_ROWS
@@ -24,18 +23,18 @@ from pycit.results import Analysis, Result
 
 
 def by_group(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
-    by: Any,
+    data: Data = None,
+    by: Data,
     method: str = "gcm",
     adjust: str | None = "holm",
     alpha: float = 0.05,
-    rng: Any = None,
+    rng: Rng = None,
     n_jobs: int | None = None,
-    **options: Any,
+    **options: Option,
 ) -> Analysis:
     """Test one question in each stratum, and adjust for the number of strata.
 
@@ -144,7 +143,7 @@ def _strata(keys: list[Block]) -> dict[Hashable, Array]:
     return strata
 
 
-def _columns_used(reader: Reader, given: dict[str, Any], by_names: list[Any]) -> Any:
+def _columns_used(reader: Reader, given: dict[str, Data], by_names: list[Hashable]) -> Data:
     """Return the columns that the question names. A formula's dot leaves out those of `by`."""
     x, cluster = given["x"], reader.names_in(given["cluster"], "cluster") or []
     if isinstance(x, str) and "~" in x and given["y"] is None:
@@ -157,7 +156,7 @@ def _columns_used(reader: Reader, given: dict[str, Any], by_names: list[Any]) ->
     return frame.loc[:, [name in used or name in cluster for name in reader.available]]
 
 
-def _held_out(options: dict[str, Any], n_rows: int) -> Array | None:
+def _held_out(options: dict[str, Option], n_rows: int) -> Array | None:
     """Take a `test_size` that marks rows out of the options, since each stratum needs its own part."""
     if np.ndim(options.get("test_size", 0)) == 0:
         return None
@@ -167,7 +166,7 @@ def _held_out(options: dict[str, Any], n_rows: int) -> Array | None:
     return marks
 
 
-def _unlabeled_by_stratum(unlabeled: Any, by_names: list[Any]) -> dict[Hashable, Any]:
+def _unlabeled_by_stratum(unlabeled: Data, by_names: list[Hashable]) -> dict[Hashable, Data]:
     if unlabeled is None:
         return {}
     if not (by_names and is_table(unlabeled)):
@@ -177,7 +176,7 @@ def _unlabeled_by_stratum(unlabeled: Any, by_names: list[Any]) -> dict[Hashable,
     return {name: frame.iloc[positions] for name, positions in strata.items()}
 
 
-def _take(values: Any, positions: Array) -> Any:
+def _take(values: Data, positions: Array) -> Data:
     """Return some rows of anything that a test accepts, in a container that it reads alike."""
     if values is None:
         return None
@@ -193,6 +192,8 @@ def _take(values: Any, positions: Array) -> Any:
     )
 
 
-def _run(row: tuple[dict[str, Any], dict[str, Any]], method: str, options: dict[str, Any], threshold: float) -> Outcome:
+def _run(
+    row: tuple[dict[str, Data], dict[str, Option]], method: str, options: dict[str, Option], threshold: float
+) -> Outcome:
     inputs, own = row
     return attempt(lambda: run_test(method, as_sample(**inputs), options | own, threshold))

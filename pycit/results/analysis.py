@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pycit._base import check_choice
-from pycit.results.report import Report, json_safe
+from pycit.results.report import JsonObject, Report, json_safe
 from pycit.results.result import Result, as_record
 from pycit.results.row import Row
 
@@ -122,7 +122,7 @@ class Analysis(Report):
             index = pd.Index(self.names, name=self.index_names[0], tupleize_cols=False)
         return pd.DataFrame([row.as_record() for row in self._rows()], index)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         """Return plain values. Each of ``rows`` is a row of `to_frame`, with its `name` and its `result`."""
         fields = ("title", "null_hypothesis", "index_names", "adjust", "alpha", "seed", "notes")
         rows = [

@@ -12,6 +12,8 @@ import numpy as np
 if TYPE_CHECKING:
     from pycit.results.tables import Summary
 
+JsonObject = dict[str, Any]  # for the user to index as deep as they like
+
 
 class Report(ABC):
     """The base of the frozen dataclasses that pycit returns."""
@@ -19,10 +21,10 @@ class Report(ABC):
     def __post_init__(self) -> None:
         self.__setstate__(vars(self))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {k: dict(v) if isinstance(v, MappingProxyType) else v for k, v in vars(self).items()}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update({name: _read_only(value) for name, value in state.items()})
 
     @abstractmethod
@@ -30,7 +32,7 @@ class Report(ABC):
         """Return tables that render as text, HTML, LaTeX or CSV."""
 
     @abstractmethod
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         """Return plain values that strict JSON can hold."""
 
     def to_json(self, indent: int | None = 2) -> str:
@@ -41,7 +43,7 @@ class Report(ABC):
         return self.summary().as_html()
 
 
-def _read_only(value: Any) -> Any:
+def _read_only(value: object) -> object:
     if isinstance(value, (str, int, float)) or value is None:
         return value
     if isinstance(value, np.ndarray):
@@ -54,14 +56,18 @@ def _read_only(value: Any) -> Any:
     return value
 
 
-def json_safe(value: Any) -> Any:
+def json_safe(values: Mapping[str, object]) -> JsonObject:
     """Return built-in types only, with None for NaN and infinity and text for any other label."""
+    return {str(key): _plain(value) for key, value in values.items()}
+
+
+def _plain(value: object) -> object:
     if isinstance(value, (np.ndarray, np.number, np.bool_)):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): json_safe(item) for key, item in value.items()}
+        return json_safe(value)
     if isinstance(value, (tuple, list)):
-        return [json_safe(item) for item in value]
+        return [_plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if value is None or isinstance(value, int) else str(value)

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pycit._base import Array, check_alpha, check_choice
 from pycit.results.effect import Effect
-from pycit.results.report import Report, json_safe
+from pycit.results.report import JsonObject, Report, json_safe
 from pycit.results.wording import capitalised, format_number, format_pvalue, format_rows, independence
 
 if TYPE_CHECKING:
@@ -144,7 +144,7 @@ class Result(Report):
         names = {"x_names": self.x_names, "y_names": self.y_names}
         return summarize(self.title, facts, self.effect, self.diagnostics, notes, alpha=check_alpha(alpha), **names)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         """Return all but the arrays as plain values, with None for what is absent or infinite."""
         effect = self.effect
         hidden = ("null_distribution", "reference_law", "effect", "residuals", "null_text", "pvalue_factor")

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pycit._base import Array, check_alpha
-from pycit.results.report import Report, json_safe
+from pycit.results.report import JsonObject, Report, json_safe
 from pycit.results.wording import format_rows
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ class SizeSimulation(_Simulation):
         }
         return pd.DataFrame(columns).rename_axis("simulation")
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         """Return plain values that strict JSON can hold."""
         low, high = self.conf_int()
         found = {"rate": self.rate, "ci_low": low, "ci_high": high, "verdict": self.verdict}
@@ -202,7 +202,7 @@ class PowerSimulation(_Simulation):
 
         return pd.DataFrame(self._columns(), pd.Index(self.effects, name="effect"))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         """Return plain values that strict JSON can hold."""
         return json_safe(self._columns() | {"verdict": self.verdict, "n_sim": self.n_sim} | vars(self))
 

@@ -7,7 +7,6 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, groupby, zip_longest
 from operator import itemgetter
-from typing import Any
 
 from statsmodels.iolib import summary
 from statsmodels.iolib.table import SimpleTable
@@ -28,7 +27,7 @@ class Table(SimpleTable):
         self.headings = [printable(cell) for cell in headers]
         super().__init__(self.body, self.headings or None, title=printable(title))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Table, (self.body, self.headings, self.title)
 
     def _column_widths(self) -> list[int]:
@@ -40,7 +39,7 @@ class Table(SimpleTable):
         first, *others = self._column_widths()
         return min(first, _NAME_WIDTH) + sum(others) + 2 * len(others) if self.headings else 0
 
-    def as_text(self, width: int = _WIDTH, **_: Any) -> str:
+    def as_text(self, width: int = _WIDTH, **_: object) -> str:
         width = max(width, self.text_width())
         first, *others = self._column_widths()
         if self.headings:
@@ -62,7 +61,7 @@ class Table(SimpleTable):
             for name, *rest in zip_longest(*cells, fillvalue="")
         ]
 
-    def as_html(self, **_: Any) -> str:
+    def as_html(self, **_: object) -> str:
         def row_of(cells: Sequence[str], tag: str) -> str:
             name, *rest = map(html.escape, cells)
             side = "right" if self.headings else "left"
@@ -76,7 +75,7 @@ class Table(SimpleTable):
             lines.append(f"<thead>{row_of(self.headings, 'th')}</thead>")
         return "\n".join([*lines, "<tbody>", *(row_of(row, "td") for row in self.body), "</tbody></table>"])
 
-    def as_latex_tabular(self, center: bool = True, **_: Any) -> str:
+    def as_latex_tabular(self, center: bool = True, **_: object) -> str:
         def row_of(cells: Sequence[str]) -> str:
             return r"\raggedright " * columns.startswith("p") + " & ".join(map(for_latex, cells)) + r" \tabularnewline"
 
@@ -97,7 +96,7 @@ class Table(SimpleTable):
         opening = r"\begin{center}\footnotesize\setlength{\tabcolsep}{4pt}"
         return "\n".join([opening, *lines, r"\end{center}"] if center else lines)
 
-    def as_csv(self, **_: Any) -> str:
+    def as_csv(self, **_: object) -> str:
         return _csv(row for row in ([self.title], self.headings, *self.body) if any(row))
 
 

@@ -134,8 +134,8 @@ def test_verdicts(count, n, words):
 def test_the_fit_has_the_right_gradient_and_ignores_its_chunks(monkeypatch):
     z, cluster = np.column_stack([Z, A])[:60], np.arange(60) % 17
     data, logs = (z, z @ z.T, 1.0 * (cluster[:, None] == cluster), Y[:60, None]), np.linspace(-1, 0.5, 5)
-    numeric = approx_fprime(logs, lambda at: null_surface._cost(at, *data)[0], 1e-6)
-    assert null_surface._cost(logs, *data)[1] == pytest.approx(numeric, abs=1e-3)
+    numeric = approx_fprime(logs, lambda at: null_surface._negative_log_likelihood(at, *data)[0], 1e-6)
+    assert null_surface._negative_log_likelihood(logs, *data)[1] == pytest.approx(numeric, abs=1e-3)
     whole = null_surface.smooth(z, Y[:60, None], cluster).fitted
     monkeypatch.setattr(null_surface, "_CHUNK_ROWS", 7)
     assert null_surface.smooth(z, Y[:60, None], cluster).fitted == pytest.approx(whole, abs=1e-6)
