@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import datetime
-import sys
+import unicodedata
 from collections.abc import Sequence
-from decimal import Decimal
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from pycit._base import Array
 
+Label: TypeAlias = Any  # one value of a user's column
 NUMERIC_KINDS = "biuf"
+EXACT_INTEGERS = 2**53  # from here on, neighbouring integers share a float
 _DATES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+
+
+class Categories(NamedTuple):
+    """A categorical's labels as its container lists them, used or not."""
+
+    labels: tuple[Label, ...]
+    ordered: bool
 
 
 class Block(NamedTuple):
@@ -22,40 +29,49 @@ class Block(NamedTuple):
 
     values: Array  # always 2-D
     names: tuple[str, ...]
-    labels: tuple[Any, ...] | None = None
+    labels: tuple[Label, ...] | None = None
     declared: bool = False  # the user said that this is a category
+    categories: Categories | None = None
+    ids: Block | None = None  # the same column as labels, if `values` are floats that round its integers
 
     def take(self, rows: Array) -> Block:
         """Return the rows of a mask, with only the labels that they use."""
         values = self.values.compress(rows, axis=0)
         if self.labels is None:
-            return self._replace(values=values)
-        return _coded(values[:, 0], self.labels, self.names[0], self.declared)
+            return self._replace(values=values, ids=None if self.ids is None else self.ids.take(rows))
+        return coded(values[:, 0], self.labels, self.names[0], self.declared, self.categories)
+
+    def gaps(self) -> Array:
+        """Return a mask of the missing values."""
+        return np.isnan(self.values) if self.labels is None else self.values < 0
 
     def as_category(self) -> Block:
         """Return a single column as a declared category."""
         if self.labels is not None:
             return self._replace(declared=True)
+        if self.ids is not None:
+            return self.ids._replace(names=self.names)
         distinct, codes = np.unique(self.values[:, 0], return_inverse=True)
-        return _coded(codes, distinct.tolist(), self.names[0], declared=True)
+        return coded(codes, distinct.tolist(), self.names[0], declared=True)
 
     def decoded(self) -> Array:
         """Return a single column's numbers or labels."""
         if self.labels is None:
-            return self.values[:, 0]
+            return self.values[:, 0] if self.ids is None else self.ids.decoded()
         return np.fromiter((*self.labels, None), dtype=object)[self.values[:, 0]]
+
+    def to_pandas(self) -> Any:
+        """Return a single column as an array or a pandas Categorical that is read as this block again."""
+        if self.labels is None or not self.declared:
+            return self.decoded()
+        return as_categorical(self.values[:, 0], self.labels, self.categories or Categories(self.labels, False))
 
     def holds_dates(self) -> bool:
         """Say whether the labels are dates, times or durations."""
         return bool(self.labels) and isinstance((self.labels or ())[0], _DATES)
 
 
-def is_a(value: object, library: str, kind: str) -> bool:
-    """Say whether `value` is a ``library.kind``, without importing the library."""
-    return isinstance(value, getattr(sys.modules.get(library), kind, ()))
-
-
-def plain_label(label: Any) -> Any:
+def plain_label(label: Label) -> Label:
     """Return a label as it would be in any container: a Python scalar, with 2.0 as 2."""
     if isinstance(label, np.generic) and not isinstance(label, _DATES):
         label = label.item()
@@ -64,91 +80,39 @@ def plain_label(label: Any) -> Any:
     return int(label) if isinstance(label, float) and label.is_integer() else label
 
 
-def read_column(column: Any, name: str) -> Block:
-    """Read one column of any container."""
-    if is_a(column, "polars", "Series"):
-        return _read_polars(column, name)
-    if any(is_a(column, "pandas", kind) for kind in ("Series", "Index", "Categorical")):
-        return _read_pandas(column, name)
-    values = as_array(column, name)
-    if values.ndim == 2 and values.shape[1] == 1:
-        values = values[:, 0]
-    if values.ndim != 1:
-        raise ValueError(f"{name!r} must be one column, but has shape {values.shape}.")
-    if values.dtype.kind in NUMERIC_KINDS:
-        return Block(values[:, None], (name,))
-    if values.dtype.kind in "USMm":
-        distinct, codes = np.unique(values, return_inverse=True)
-        return _coded(codes, list(distinct), name, declared=False)
-    return _read_objects(values, name)
+def label_key(label: Label) -> Label:
+    """Return what identifies a plain label. Unicode has two spellings of é, and they are one label."""
+    return unicodedata.normalize("NFC", label) if isinstance(label, str) else label
 
 
-def as_array(values: Any, name: str) -> Array:
-    """Return an array in which no missing value has turned into text or into a masked-out number."""
-    if type(values) is np.ndarray:
-        return values
-    if is_a(values, "numpy.ma", "MaskedArray"):
-        return np.asarray(values.astype(float if values.dtype.kind in NUMERIC_KINDS else object).filled(np.nan))
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise ValueError(f"The rows of {name} have unequal lengths.") from None
-    return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+def is_blank(label: Label) -> bool:
+    """Say whether a label stands for a missing value."""
+    return not label.strip() if isinstance(label, str | bytes) else label is None or bool(label != label)
 
 
-def _read_pandas(column: Any, name: str) -> Block:
-    dtype = column.dtype
-    if is_a(dtype, "pandas", "CategoricalDtype"):
-        categorical = getattr(column, "array", column)
-        return _coded(categorical.codes, categorical.categories.tolist(), name, declared=True)
-    if dtype.kind not in NUMERIC_KINDS:
-        return _read_objects(column, name)
-    values = column.to_numpy() if isinstance(dtype, np.dtype) else column.to_numpy(float, na_value=np.nan)
-    return Block(values[:, None], (name,))
-
-
-def _read_polars(column: Any, name: str) -> Block:
-    import polars as pl
-
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        text = column.cast(pl.String)
-        labels = text.drop_nulls().unique()
-        codes = text.cast(pl.Enum(labels)).to_physical().cast(pl.Int64).fill_null(-1)
-        return _coded(codes.to_numpy(), labels.to_list(), name, declared=column.dtype != pl.String)
-    if column.dtype == pl.Decimal or (column.dtype == pl.Boolean and column.has_nulls()):
-        column = column.cast(pl.Float64)
-    return read_column(column.to_numpy(), name)
-
-
-def _read_objects(values: Any, name: str) -> Block:
-    import pandas as pd
-
-    if values.dtype.kind == "c":
-        raise TypeError(f"{name!r} holds complex numbers; give their real and imaginary parts as columns.")
-    try:
-        codes, distinct = pd.factorize(values)
-    except TypeError:
-        raise TypeError(f"{name!r} must hold one number or label a row, not lists or the like.") from None
-    labels = distinct.tolist()
-    if all(isinstance(label, Real | Decimal | np.bool_) or _is_blank(label) for label in labels):
-        numbers = np.array([np.nan if _is_blank(label) else float(label) for label in (*labels, np.nan)])
-        return Block(numbers[codes][:, None], (name,))
-    return _coded(codes, labels, name, declared=False)
-
-
-def _is_blank(label: Any) -> bool:
-    return not label.strip() if isinstance(label, str | bytes) else bool(label != label)
-
-
-def _coded(codes: Array, labels: Sequence[Any], name: str, declared: bool) -> Block:
-    """Recode by the sorted labels in use, so that no container's own order shows."""
+def coded(
+    codes: Array, labels: Sequence[Label], name: str, declared: bool, categories: Categories | None = None
+) -> Block:
+    """Return codes into `labels` recoded by the sorted labels in use, so that no container's own order shows."""
     used = np.zeros(len(labels) + 1, dtype=bool)
     used[codes] = True
-    found = {j: plain_label(labels[j]) for j in np.flatnonzero(used[:-1]).tolist() if not _is_blank(labels[j])}
+    found = {j: plain_label(labels[j]) for j in np.flatnonzero(used[:-1]).tolist() if not is_blank(labels[j])}
+    keys = list(map(label_key, found.values()))
+    spelling = dict(zip(keys, found.values(), strict=True))
     try:
-        order = sorted(found, key=found.__getitem__)
+        order = sorted(spelling)
     except TypeError:  # numbers among text
-        order = sorted(found, key=lambda j: repr(found[j]))
+        order = sorted(spelling, key=repr)
+    code_of = {key: code for code, key in enumerate(order)}
     recode = np.full(len(labels) + 1, -1)
-    recode[order] = np.arange(len(order))
-    return Block(recode[codes][:, None], (name,), tuple(found[j] for j in order), declared)
+    recode[list(found)] = [code_of[key] for key in keys]
+    return Block(recode[codes][:, None], (name,), tuple(spelling[key] for key in order), declared, categories)
+
+
+def as_categorical(codes: Array, labels: Sequence[Label], categories: Categories) -> Any:
+    """Return codes into `labels` as a pandas Categorical with these categories."""
+    import pandas as pd
+
+    place = {label_key(label): j for j, label in enumerate(categories.labels)}
+    recode = np.array([*(place[label_key(label)] for label in labels), -1])
+    return pd.Categorical.from_codes(recode[codes], list(categories.labels), categories.ordered)

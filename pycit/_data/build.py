@@ -2,33 +2,39 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from pycit._base import Array, warn
 from pycit._data.blocks import Block
-from pycit._data.checks import MIN_ROWS, check_category, complete_rows, quoted, warn_of_spellings
+from pycit._data.checks import (
+    MIN_ROWS,
+    Uninformative,
+    check_category,
+    check_magnitudes,
+    complete_rows,
+    quoted,
+    warn_of_spellings,
+)
 from pycit._data.columns import Columns
+from pycit._data.containers import UserData
 from pycit._data.copies import CONSTANT, find_originals
-from pycit._data.formula import variables_of
 from pycit._data.question import ROLES, Question, read_question
 from pycit._data.repeats import warn_if_rows_repeat
 from pycit._data.sample import Sample
-from pycit._data.terms import evaluate_terms
-from pycit._data.unlabeled import read_unlabeled, single_columns
+from pycit._data.terms import evaluate_terms, inputs_of
+from pycit._data.unlabeled import coded_like, read_unlabeled, single_columns, stacked
 
 _CHUNK_CELLS = 1 << 16  # columns are interleaved a cache-sized piece at a time
 
 
 def as_sample(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
-    data: Any = None,
+    x: UserData,
+    y: UserData = None,
+    z: UserData = None,
+    data: UserData = None,
     *,
-    cluster: Any = None,
-    unlabeled: Any = None,
+    cluster: UserData = None,
+    unlabeled: UserData = None,
     missing: str = "drop",
 ) -> Sample:
     """Check a test's input, and return its complete rows. A Sample is returned as it is."""
@@ -47,14 +53,11 @@ def as_sample(
     if gappy:
         *roles, labels = ([block.take(kept) for block in blocks] for blocks in (*roles, labels))
     if unlabeled is not None:
-        roles[0], roles[2] = _with_unlabeled(unlabeled, roles[0], roles[2], losses)
+        roles[0], roles[2] = _with_unlabeled(unlabeled, question, roles[0], roles[2], losses)
     if losses and missing == "raise":
         raise ValueError(f"{'; '.join(losses)}. Fill them in, or pass missing='drop'.")
     if question.terms is not None:
-        roles = [
-            evaluate_terms(terms, dict(zip(variables_of(terms), blocks, strict=True)))
-            for terms, blocks in zip(question.terms, roles, strict=True)
-        ]
+        roles = list(map(evaluate_terms, question.terms, roles))
     sample = _assemble(question, roles, _cluster_codes(labels[0]) if labels else None, kept, n)
     if losses:
         warn(f"{'; '.join(losses)}. They were dropped.")
@@ -63,24 +66,31 @@ def as_sample(
     return sample
 
 
-def _with_unlabeled(unlabeled: Any, x: list[Block], z: list[Block], losses: list[str]) -> list[list[Block]]:
+def _with_unlabeled(
+    unlabeled: UserData, question: Question, x: list[Block], z: list[Block], losses: list[str]
+) -> list[list[Block]]:
     """Stack the usable unlabeled rows under x and z, so that both get the same terms and codes."""
-    extra = read_unlabeled(unlabeled, x, z)
+    found = read_unlabeled(unlabeled, question.columns[0], question.columns[2])
+    if question.terms is not None:
+        found = list(map(inputs_of, question.terms[::2], found))
+    extra = list(map(coded_like, found[0] + found[1], single_columns(x + z)))
     kept, gappy = complete_rows(extra)
     if gappy:
         losses.append(
             f"{np.count_nonzero(~kept):,} of {len(kept):,} unlabeled rows have a missing value or "
             f"an unseen level in {quoted(gappy)}"
         )
-    below = (block.values[kept] for block in extra)
-    return [
-        [block._replace(values=np.concatenate((block.values, next(below)))) for block in single_columns(role)]
-        for role in (x, z)
-    ]
+    below = (block.take(kept) if block.labels is None else block._replace(values=block.values[kept]) for block in extra)
+    return [[stacked(block, next(below)) for block in single_columns(role)] for role in (x, z)]
 
 
 def _cluster_codes(labels: Block) -> Array:
-    codes = labels.values[:, 0]
+    codes = (labels.ids or labels).values[:, 0]
+    if codes.dtype.kind == "f" and np.spacing(np.abs(codes).max()) > 1:
+        warn(
+            f"cluster holds floats as large as {np.abs(codes).max():.0e}, where different ids round to one value. "
+            "Read the ids as text or as nullable integers."
+        )
     if labels.labels is None:
         codes = np.unique(codes, return_inverse=True)[1]
     if not codes.any():
@@ -92,10 +102,12 @@ def _assemble(question: Question, roles: list[list[Block]], cluster: Array | Non
     for block in (*roles[0], *roles[1], *roles[2]):
         check_category(block)
         warn_of_spellings(block)
-    stacked = len(roles[0][0].values)
-    values = [_matrix(blocks, rows) for blocks, rows in zip(roles, (stacked, n, stacked), strict=True)]
+    n_all = len(roles[0][0].values)
+    values = [_matrix(blocks, rows) for blocks, rows in zip(roles, (n_all, n, n_all), strict=True)]
+    for blocks, matrix in zip(roles, values, strict=True):
+        check_magnitudes(matrix, [name for block in blocks for name in block.names])
     x, y, z = _describe(roles, [matrix[:n] for matrix in values], question.named)
-    if stacked == n:
+    if n_all == n:
         return Sample(x, y, z, cluster, kept)
     return Sample(x, y, z, cluster, kept, x.with_values(values[0][n:]), z.with_values(values[2][n:]))
 
@@ -136,9 +148,16 @@ def _describe(roles: list[list[Block]], values: list[Array], named: list[bool]) 
                     "column, up to units or labels; keep only one."
                 )
             elif ROLES[r] != "z":
-                raise ValueError(f"{names[start + j]!r} is constant in the rows used, so it cannot be {ROLES[r]}.")
+                raise Uninformative(f"{names[start + j]!r} is constant in the rows used, so it cannot be {ROLES[r]}.")
+        categories = tuple(block.categories for block in roles[r] for _ in block.names)
         described[r] = Columns(
-            values[r], tuple(names[own]), tuple(levels[own]), tuple(informative), named[r], tuple(copies)
+            values[r],
+            tuple(names[own]),
+            tuple(levels[own]),
+            tuple(informative),
+            named[r],
+            tuple(copies),
+            categories if any(categories) else (),
         )
         start = own.stop
     return [described[r] for r in range(3)]

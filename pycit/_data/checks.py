@@ -3,41 +3,61 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from pycit._base import Array, warn
 from pycit._data.blocks import Block
+from pycit._data.numerals import check_numerals
 
 MIN_ROWS = 20
 MAX_LEVELS = 1000
 CLUSTER_ADVICE = "pass cluster= to a test that takes it, such as gcm or rbpt"
-_FEW_LEVELS = 10  # up to here a category is a fair reading even of labels that look like numbers
 _LABELS_READ = 200
-_NUMBER = re.compile(r"[\s$€£(<>+\-\u2212]*[.,]?\d[\d.,'\s]*(?:[eE][+-]?\d+)?[\s%$€£)-]*")
+_SMALLEST, _LARGEST = 1e-60, 1e60  # variances of products take fourth powers, which must stay within a float's range
 _DATE = re.compile(r"\s*(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/. ])(?:\d\d?|[A-Za-z]{3})\2\d{2,4})(?:[ T].*)?")
+
+
+class Uninformative(ValueError):
+    """A column says nothing that a test could condition on: it is constant, an id or a date."""
 
 
 def complete_rows(blocks: list[Block]) -> tuple[Array, list[str]]:
     """Return a mask of the rows with no missing value, and the columns that have one. Refuse inf."""
     kept = np.ones(len(blocks[0].values), dtype=bool)
     gappy: list[str] = []
-    for values, names, labels, _ in blocks:
-        if labels is None and values.dtype.kind != "f":
+    for block in blocks:
+        values = block.values
+        if block.labels is None and (values.dtype.kind != "f" or np.isfinite(values).all()):
             continue
-        present = np.isfinite(values) if labels is None else values >= 0
-        if present.all():
-            continue
-        complete = present.all(axis=1)
-        infinite = np.isinf(values[~complete]).any(axis=0)
-        if infinite.any():
+        gaps = block.gaps()
+        if block.labels is None and (infinite := np.isinf(values).any(axis=0)).any():
             raise ValueError(
-                f"{names[infinite.argmax()]!r} holds infinite values. Transform it, or set them to NaN "
+                f"{block.names[infinite.argmax()]!r} holds infinite values. Transform it, or set them to NaN "
                 "to drop those rows."
             )
-        kept &= complete
-        gappy += [names[j] for j in np.flatnonzero(~present[~complete].all(axis=0))]
+        if gaps.any():
+            kept &= ~gaps.any(axis=1)
+            gappy += [block.names[j] for j in np.flatnonzero(gaps.any(axis=0))]
     return kept, list(dict.fromkeys(gappy))
+
+
+def _within_range(values: Array) -> bool:
+    return not values.size or -_LARGEST <= float(values.min()) <= float(values.max()) <= _LARGEST
+
+
+def check_magnitudes(values: Array, names: Sequence[str]) -> None:
+    """Refuse a column of finite numbers that is too large or too small to compute with."""
+    # One ordinary number shows that a column is not too small.
+    suspects = np.flatnonzero(np.abs(values[:_LABELS_READ]).max(axis=0) < _SMALLEST).tolist()
+    for j in suspects if _within_range(values) else range(len(names)):
+        size = np.abs(values[:, j]).max()
+        if size and not _SMALLEST <= size <= _LARGEST:
+            raise ValueError(
+                f"{names[j]!r} holds numbers of size {size:.0e}, and a column's largest must lie between "
+                f"{_SMALLEST:g} and {_LARGEST:g}. Give it in other units."
+            )
 
 
 def quoted(names: list[str], shown: int = 5) -> str:
@@ -55,17 +75,13 @@ def check_category(block: Block) -> None:
     if not block.declared:
         text = [str(label) for label in block.labels[:: count // _LABELS_READ + 1]]
         if block.holds_dates() or all(map(_DATE.fullmatch, text)):
-            raise ValueError(
+            raise Uninformative(
                 f"{name!r} holds dates or times. Turn it into a number, such as days since the first, "
                 f"or leave it out. {insist}"
             )
-        numbers = list(filter(_NUMBER.fullmatch, text))
-        if count > _FEW_LEVELS and len(numbers) > len(text) / 2:
-            odd = next((label for label in block.labels if not _NUMBER.fullmatch(str(label))), None)
-            example = f"such as {numbers[0]!r}" if odd is None else f"and {odd!r}, which is no number"
-            raise ValueError(f"{name!r} holds numbers stored as text, {example}. Convert it to numbers. {insist}")
+        check_numerals(block, insist)
     if count == rows or (count > rows / 2 and not block.declared):
-        raise ValueError(
+        raise Uninformative(
             f"{name!r} has {count:,} labels in {rows:,} rows, so it looks like an id. Leave it out. "
             f"If it marks rows that belong together, {CLUSTER_ADVICE}."
         )

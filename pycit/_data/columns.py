@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pycit._base import Array
-from pycit._data.blocks import plain_label
+from pycit._data.blocks import Categories, as_categorical, plain_label
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -38,6 +38,7 @@ class Columns:
     informative: tuple[int, ...]  # neither constant nor a copy of an earlier column, judged on all rows
     named: bool
     copies: tuple[tuple[int, int], ...] = ()  # (copy, original): a copy informs once its original has left
+    categories: tuple[Categories | None, ...] = ()  # of each column that came as a categorical; empty if none did
 
     def __len__(self) -> int:
         return len(self.values)
@@ -47,7 +48,7 @@ class Columns:
         values = np.ascontiguousarray(values, dtype=np.float64)
         if values.ndim == 1:
             values = values[:, None]
-        return Columns(values, self.names, self.levels, self.informative, self.named, self.copies)
+        return Columns(values, self.names, self.levels, self.informative, self.named, self.copies, self.categories)
 
     def take(self, rows: Array | slice) -> Columns:
         """Return the rows picked by positions, a mask or a slice."""
@@ -68,6 +69,7 @@ class Columns:
             tuple(first.values()),
             self.named,
             tuple(pair for pair in pairs if pair[0] != pair[1]),
+            tuple(self.categories[j] for j in picked) if self.categories else (),
         )
 
     def beside(self, other: Columns) -> Columns:
@@ -84,6 +86,7 @@ class Columns:
             self.informative + tuple(width + j for j in other.informative),
             self.named or other.named,
             self.copies + tuple((width + j, width + k) for j, k in other.copies),
+            self._own_categories() + other._own_categories() if self.categories or other.categories else (),
         )
 
     def above(self, other: Columns) -> Columns:
@@ -113,17 +116,24 @@ class Columns:
             names += [name] if levels is None else [f"{name}[{level}]" for level in levels[1:]]
         return tuple(names)
 
-    def frame(self, dummies: bool) -> DataFrame:
-        """Return a pandas frame by name, with factors as dummies or as categoricals of their labels."""
+    def frame(self, dummies: bool, own_codes: bool = False) -> DataFrame:
+        """Return a pandas frame by name, with factors as dummies or as categoricals of their labels.
+
+        With `own_codes`, a column that came as a categorical has its own categories, in their order, used or not.
+        """
         import pandas as pd
 
         if dummies or not any(self.levels):
             return pd.DataFrame(self.dense(), columns=list(self.dense_names), copy=True)
-        columns: dict[str, Any] = {}
-        for name, column, levels in zip(self.names, self.values.T, self.levels, strict=True):
-            codes = column.astype(np.intp) if levels else None
-            columns[name] = column if codes is None else pd.Categorical.from_codes(codes, list(levels or ()))
+        columns = dict(zip(self.names, self.values.T, strict=True))
+        for name, levels, own in zip(self.names, self.levels, self._own_categories(), strict=True):
+            if levels:
+                categories = own if own and own_codes else Categories(levels, ordered=False)
+                columns[name] = as_categorical(columns[name].astype(np.intp), levels, categories)
         return pd.DataFrame(columns)
+
+    def _own_categories(self) -> tuple[Categories | None, ...]:
+        return self.categories or (None,) * len(self.names)
 
     def as_factor(self) -> Columns:
         """Return a single column with its distinct values as levels."""

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from pycit._data.expressions import Code, parse_code
 from pycit._data.tables import check_names
 
 _NAME = r"(?:`[^`]+`|[^\W\d][\w.]*)"
@@ -23,6 +23,7 @@ class Factor(NamedTuple):
     text: str
     variables: tuple[str, ...]
     kind: str = "column"  # or "category", "code"
+    code: Code | None = None
 
 
 Term = tuple[Factor, ...]  # several factors are an interaction
@@ -67,7 +68,7 @@ def _parse(formula: str, available: Sequence[Any], dot: Sequence[Any]) -> list[l
     from formulaic.parser import DefaultFormulaParser
 
     shape = f"The formula {formula!r} must have the form 'y ~ x | z' or 'y ~ x'"
-    advice = "A name with spaces or signs goes in `backticks`."
+    advice = "A name with spaces or signs goes in `backticks`, and a chain of methods in I(...)."
     # formulaic fills in the second key only when it adds intercepts.
     context = {
         "__formulaic_variables_available__": list(map(str, dot)),
@@ -97,25 +98,9 @@ def _factors(term: Any, available: Sequence[Any]) -> Term:
         if factor.eval_method.value == "lookup":
             factors.append(Factor(factor.expr, (factor.expr,)))
         elif factor.eval_method.value == "python":
-            plain = _PLAIN_TERM.fullmatch(factor.expr)
-            code = Factor(factor.expr, _names_in_code(factor.expr, available), "code")
-            factors.append(_plain_factor(plain) if plain else code)
+            if plain := _PLAIN_TERM.fullmatch(factor.expr):
+                factors.append(_plain_factor(plain))
+            else:
+                code = parse_code(factor.expr, available)
+                factors.append(Factor(factor.expr, code.columns(), "code", code))
     return tuple(factors)
-
-
-def _names_in_code(code: str, available: Sequence[Any]) -> tuple[str, ...]:
-    """Return the columns in an expression; formulaic's own list misses those under bs() or scale()."""
-    from formulaic.transforms import TRANSFORMS
-
-    tree = ast.parse(re.sub(r"`([^`]+)`", lambda name: f"Q({name[1]!r})", code).strip(), mode="eval")
-    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    functions = {id(call.func) for call in calls}
-    names = []
-    for node in ast.walk(tree):
-        match node:
-            case ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(value=str(name))]):
-                names.append(name)
-            case ast.Name(id=name) if id(node) not in functions:
-                if name in available or not (name in TRANSFORMS or name in ("float", "int", "str")):
-                    names.append(name)
-    return tuple(dict.fromkeys(names))

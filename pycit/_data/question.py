@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pycit._data.blocks import Block
+from pycit._data.containers import UserData
 from pycit._data.formula import Term, parse_formula, variables_of
 from pycit._data.roles import Reader
 from pycit._data.tables import is_table
+from pycit._data.terms import inputs_of
 
 ROLES = ("x", "y", "z")
 
 
 class Question(NamedTuple):
-    """The blocks of x, y and z. With a formula, these are the columns from which its terms are computed."""
+    """The blocks of x, y and z: a row must be complete in these. With a formula, they are its terms' inputs."""
 
     blocks: list[list[Block]]
     named: list[bool]
     terms: list[list[Term]] | None
     cluster: Block | None
+    columns: list[list[Block]]  # as the table has them, before any is lagged or filled in
 
 
-def read_question(x: Any, y: Any, z: Any, data: Any, cluster: Any) -> Question:
+def read_question(x: UserData, y: UserData, z: UserData, data: UserData, cluster: UserData) -> Question:
     """Read a formula, column names or values."""
     if isinstance(x, str) and data is None:
         raise TypeError(f"{x!r} names columns, so their table must be given as data=.")
@@ -31,7 +34,8 @@ def read_question(x: Any, y: Any, z: Any, data: Any, cluster: Any) -> Question:
         if z is not None:
             raise TypeError("With a formula, z goes after the bar: 'y ~ x | z'.")
         terms = parse_formula(x, reader.available, reader.names_in(cluster, "cluster") or ())
-        blocks = [reader.lookup(variables_of(part), "formula") for part in terms]
+        columns = [reader.lookup(variables_of(part), "formula") for part in terms]
+        blocks = list(map(inputs_of, terms, columns))
         named = [True] * 3
         alone = [[term[0].text for term in part if len(term) == 1] for part in terms]
     elif x is None or y is None:
@@ -40,6 +44,7 @@ def read_question(x: Any, y: Any, z: Any, data: Any, cluster: Any) -> Question:
     else:
         read = list(map(reader.read, (x, y, z), ROLES))
         blocks, named = [pair[0] for pair in read], [pair[1] for pair in read]
+        columns = blocks
         alone = [names or [] for names in map(reader.names_in, (x, y, z), ROLES)]
     for role, found in zip(ROLES[:2], blocks, strict=False):
         if not found:
@@ -48,10 +53,10 @@ def read_question(x: Any, y: Any, z: Any, data: Any, cluster: Any) -> Question:
         for name in alone[first]:
             if name in alone[second]:
                 raise ValueError(f"{name!r} is in both {ROLES[first]} and {ROLES[second]}; keep it in one.")
-    return Question(blocks, named, terms, None if cluster is None else _read_cluster(reader, cluster))
+    return Question(blocks, named, terms, None if cluster is None else _read_cluster(reader, cluster), columns)
 
 
-def _read_cluster(reader: Reader, cluster: Any) -> Block:
+def _read_cluster(reader: Reader, cluster: UserData) -> Block:
     blocks, _ = reader.read(cluster, "cluster")
     if len(blocks) != 1 or len(blocks[0].names) != 1:
         raise ValueError("cluster must be one column name, or one label a row.")

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pycit._data.blocks import NUMERIC_KINDS, Block, as_array, is_a, read_column
+from pycit._data.blocks import NUMERIC_KINDS, Block
 from pycit._data.columns import Columns
+from pycit._data.containers import UserData, as_array, is_a, is_pandas_column, is_series, may_be_rounded, read_column
 from pycit._data.tables import Alignment, check_names, column_names, is_table
 
 _SMALL_FRAME = 250_000  # cells: below this a second copy costs less than fetching each column
@@ -17,14 +18,14 @@ _SMALL_FRAME = 250_000  # cells: below this a second copy costs less than fetchi
 class Reader:
     """Reads roles, given as names in `data` or as values, and checks that their rows pair up."""
 
-    def __init__(self, data: Any, keyword: str = "data") -> None:
+    def __init__(self, data: UserData, keyword: str = "data") -> None:
         self.data = data
         self.available = [] if data is None else column_names(data, keyword)
         self._alignment = Alignment()
         if is_a(data, "pandas", "DataFrame"):
             self._alignment.add(keyword, len(data), data)
 
-    def names_in(self, given: Any, role: str) -> list[Any] | None:
+    def names_in(self, given: UserData, role: str) -> list[Any] | None:
         """Return the column names that `given` lists, or None if it holds values."""
         if self.data is None:
             if isinstance(given, str):
@@ -47,7 +48,7 @@ class Reader:
         check_names(names, self.available, keyword)
         return [self._column(self.data[name], str(name), repr(name)) for name in names]
 
-    def read(self, given: Any, role: str) -> tuple[list[Block], bool]:
+    def read(self, given: UserData, role: str) -> tuple[list[Block], bool]:
         """Return a role's blocks, and whether their names are the user's own."""
         if given is None:
             return [], False
@@ -59,35 +60,34 @@ class Reader:
             return list(blocks_of(given)), given.named
         if is_table(given):
             return self._table(given, role)
-        if _is_series(given):
-            named = isinstance(given.name, str) and given.name != ""
-            return [self._column(given, given.name if named else role, role)], named
-        if isinstance(given, list | tuple) and (given or role == "z") and all(map(_is_series, given)):
+        if is_series(given):
+            return [self._column(given, _own_name(given) or role, role)], bool(_own_name(given))
+        if isinstance(given, list | tuple) and (given or role == "z") and all(map(is_series, given)):
             blocks = [self.read(series, f"{role}{j + 1}")[0][0] for j, series in enumerate(given)]
-            return blocks, any(isinstance(series.name, str) for series in given)
-        if is_a(given, "pandas", "Categorical"):
+            return blocks, any(map(_own_name, given))
+        if is_pandas_column(given):
             return [self._column(given, role, role)], False
         return self._array(given, role), False
 
-    def _column(self, column: Any, name: str, described: str) -> Block:
+    def _column(self, column: UserData, name: str, described: str) -> Block:
         block = read_column(column, name)
         self._alignment.add(described, len(block.values), column)
         return block
 
-    def _table(self, table: Any, role: str) -> tuple[list[Block], bool]:
+    def _table(self, table: UserData, role: str) -> tuple[list[Block], bool]:
         keys = column_names(table)
         check_names(keys, keys, role)
         named = not all(isinstance(key, int) for key in keys)
         names = tuple(map(str, keys)) if named else _default_names(role, len(keys))
         if keys and is_a(table, "pandas", "DataFrame") and table.size < _SMALL_FRAME:
             plain = all(isinstance(kind, np.dtype) and kind.kind in NUMERIC_KINDS for kind in set(table.dtypes))
-            if plain:
+            if plain and not may_be_rounded(values := table.to_numpy(float)):
                 self._alignment.add(role, len(table), table)
-                return [Block(table.to_numpy(float), names)], named
+                return [Block(values, names)], named
         described = [f"{role}[{key!r}]" if isinstance(table, Mapping) else role for key in keys]
         return list(map(self._column, (table[key] for key in keys), names, described)), named
 
-    def _array(self, given: Any, role: str) -> list[Block]:
+    def _array(self, given: UserData, role: str) -> list[Block]:
         values = as_array(given, role)
         if values.ndim == 0:
             raise TypeError(f"{role} must be an array, a Series or a frame, not {type(given).__name__}.")
@@ -107,13 +107,18 @@ def blocks_of(columns: Columns) -> Iterable[Block]:
     if columns.names and not any(columns.levels):
         yield Block(columns.values, columns.names)
         return
-    for column, name, levels in zip(columns.values.T, columns.names, columns.levels, strict=True):
-        values = column if levels is None else column.astype(np.intp)
-        yield Block(values[:, None], (name,), levels, declared=True).take(np.ones(len(column), dtype=bool))
+    for j, (name, levels) in enumerate(zip(columns.names, columns.levels, strict=True)):
+        values = columns.values[:, j : j + 1]
+        if levels is None:
+            yield Block(values, (name,))
+        else:
+            own = columns.categories[j] if columns.categories else None
+            yield Block(values.astype(np.intp), (name,), levels, True, own).take(np.ones(len(values), dtype=bool))
 
 
-def _is_series(given: Any) -> bool:
-    return is_a(given, "pandas", "Series") or is_a(given, "polars", "Series")
+def _own_name(series: UserData) -> str:
+    name = getattr(series, "name", None)
+    return name if isinstance(name, str) else ""
 
 
 def _default_names(role: str, width: int) -> tuple[str, ...]:

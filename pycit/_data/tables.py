@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pycit._data.blocks import is_a, read_column
+from pycit._data.containers import UserData, is_a, is_pandas_column, read_column, through_narwhals
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -15,32 +15,27 @@ if TYPE_CHECKING:
 _NAMES_SHOWN = 8
 
 
-def is_table(data: Any) -> bool:
+def is_table(data: UserData) -> bool:
     """Say whether `data` holds columns by name."""
     if isinstance(data, np.ndarray):
         return data.dtype.names is not None
-    return (
-        (isinstance(data, Mapping) and not hasattr(data, "nnz"))  # one of SciPy's sparse matrices is a dict
-        or is_a(data, "pandas", "DataFrame")
-        or is_a(data, "polars", "DataFrame")
-        or is_a(data, "pyarrow", "Table")
-    )
+    if isinstance(data, Mapping):
+        return not hasattr(data, "nnz")  # one of SciPy's sparse matrices is a dict
+    return is_a(data, "pandas", "DataFrame") or through_narwhals(data, "DataFrame") is not None
 
 
-def column_names(data: Any, keyword: str = "data") -> list[Any]:
+def column_names(data: UserData, keyword: str = "data") -> list[Any]:
     """Return the names by which ``data[name]`` gives a column."""
     if not is_table(data):
-        hint = "; call its collect() first" if is_a(data, "polars", "LazyFrame") else ""
+        hint = "" if through_narwhals(data, "LazyFrame") is None else "; it is lazy, so collect() or compute() it first"
         raise TypeError(
-            f"{keyword} must be a pandas or polars DataFrame or a dict of columns, not {type(data).__name__}{hint}."
+            f"{keyword} must be a pandas, polars or Arrow table or a dict of columns, not {type(data).__name__}{hint}."
         )
     if isinstance(data, np.ndarray):
         return list(data.dtype.names or ())
     if is_a(data, "pandas", "DataFrame"):
         return data.columns.tolist()
-    return list(
-        data if isinstance(data, Mapping) else data.schema.names if is_a(data, "pyarrow", "Table") else data.columns
-    )
+    return list(data) if isinstance(data, Mapping) else through_narwhals(data, "DataFrame").columns
 
 
 def check_names(names: Iterable[Hashable], available: Iterable[Hashable], keyword: str) -> None:
@@ -71,7 +66,7 @@ class Alignment:
         self._first: tuple[str, int] | None = None
         self._indexed: tuple[str, Any] | None = None
 
-    def add(self, name: str, length: int, container: Any) -> None:
+    def add(self, name: str, length: int, container: UserData) -> None:
         """Check one more column or table against those seen."""
         self._first = first, expected = self._first or (name, length)
         if length != expected:
@@ -85,7 +80,7 @@ class Alignment:
                 )
 
 
-def as_frame(data: Any) -> DataFrame:
+def as_frame(data: UserData) -> DataFrame:
     """Return any table as a pandas frame from which `as_sample` reads the same; a pandas frame as it is."""
     import pandas as pd
 
@@ -97,10 +92,10 @@ def as_frame(data: Any) -> DataFrame:
         alignment.add(repr(name), len(column), column)
         if isinstance(column, pd.Series):
             columns[name], index = column.array, column.index
-        elif is_a(column, "polars", "Series") and column.dtype.is_nested():
-            columns[name] = np.fromiter(column.to_list(), dtype=object)  # an error only if it is used
+        elif is_pandas_column(column):
+            columns[name] = column
+        elif (series := through_narwhals(column, "Series")) is not None and series.dtype.is_nested():
+            columns[name] = np.fromiter(series.to_list(), dtype=object)  # an error only if it is used
         else:
-            block = read_column(column, str(name))
-            declared = pd.Categorical.from_codes(block.values[:, 0], block.labels) if block.declared else None
-            columns[name] = block.decoded() if declared is None else declared
+            columns[name] = read_column(column, str(name)).to_pandas()
     return pd.DataFrame(columns, index=index, copy=False)

@@ -1,4 +1,4 @@
-"""Computing a formula's terms from complete rows."""
+"""Computing a formula's terms: what looks at other rows or at gaps from all rows, the rest from the complete ones."""
 
 from __future__ import annotations
 
@@ -9,63 +9,133 @@ from typing import Any
 import numpy as np
 
 from pycit._base import Array
-from pycit._data.blocks import Block, read_column
-from pycit._data.checks import check_category
-from pycit._data.formula import Factor, Term
+from pycit._data.blocks import Block, label_key
+from pycit._data.checks import check_category, complete_rows
+from pycit._data.containers import is_a, may_be_rounded, read_column
+from pycit._data.expressions import Code, Input
+from pycit._data.formula import Factor, Term, variables_of
 
 
-def evaluate_terms(terms: list[Term], variables: Mapping[Any, Block]) -> list[Block]:
-    """Return the blocks of the terms. A category, or an interaction of categories, stays one column."""
+def inputs_of(terms: list[Term], columns: list[Block]) -> list[Block]:
+    """Return the columns in which a row must be complete, given those of `variables_of` with all their rows."""
+    table: dict[Input, Block] = dict(zip(variables_of(terms), columns, strict=True))
+    return [_column(key, table) for key in _inputs(terms)]
+
+
+def evaluate_terms(terms: list[Term], inputs: list[Block]) -> list[Block]:
+    """Return the blocks of the terms, from the complete rows of `inputs_of`.
+
+    A category, or an interaction of categories, stays one column.
+    """
+    known = dict(zip(_inputs(terms), inputs, strict=True))
     blocks: dict[tuple[str, ...], Block] = {}
     for term in terms:
-        block = reduce(_interact, (_evaluate(factor, variables) for factor in term))
+        block = reduce(_interact, (_evaluate(factor, known) for factor in term))
         if block.declared or block.names not in blocks:  # C(a) spans a, so it takes a's place
             blocks[block.names] = block
     return list(blocks.values())
 
 
-def _evaluate(factor: Factor, variables: Mapping[Any, Block]) -> Block:
-    if factor.kind != "code":
-        block = variables[factor.variables[0]]
+def _inputs(terms: list[Term]) -> list[Input]:
+    factors = [factor for term in terms for factor in term]
+    return list(dict.fromkeys(key for f in factors for key in (f.code.inputs if f.code else f.variables)))
+
+
+def _column(key: Input, table: Mapping[Input, Block]) -> Block:
+    """Return an input in all rows of the table, with gaps where it has no value."""
+    if not isinstance(key, Code):
+        return table[key]
+    inputs = [_column(inner, table) for inner in key.inputs]
+    if key.whole:
+        block = _still_a_category(_compute(key, inputs), inputs[0])
+    else:
+        kept = complete_rows(inputs)[0]
+        block = _spread(_defined(key, [column.take(kept) for column in inputs]), kept)
+    if len(block.names) > 1:
+        raise ValueError(f"The term {key.text!r} must give one value a row.")
+    return block
+
+
+def _spread(block: Block, kept: Array) -> Block:
+    """Put gaps back in the rows that were not kept."""
+    values = np.full((len(kept), len(block.names)), np.nan if block.labels is None else -1)
+    values[kept] = block.values
+    return block._replace(values=values, ids=None if block.ids is None else _spread(block.ids, kept))
+
+
+def _still_a_category(block: Block, source: Block) -> Block:
+    """Return a category that was lagged or filled in as a category, though its labels be numbers."""
+    if source.labels is None or not source.declared or block.values.dtype == bool or len(block.names) > 1:
+        return block
+    category = block.as_category()
+    new = set(map(label_key, category.labels or ())) - set(map(label_key, source.labels))
+    return block if len(new) > 1 else category._replace(categories=None if new else source.categories)
+
+
+def _evaluate(factor: Factor, known: Mapping[Input, Block]) -> Block:
+    if factor.code is None:
+        block = known[factor.variables[0]]
         return block.as_category() if factor.kind == "category" else block
-    value, declared = _run(factor, variables)
+    if not factor.code.inputs:
+        raise ValueError(f"The term {factor.text!r} uses no column.")
+    return _defined(factor.code, [known[key] for key in factor.code.inputs])
+
+
+def _defined(code: Code, inputs: list[Block]) -> Block:
+    """Compute code from complete rows, where it must have a value in each."""
+    if code.source == "_0":
+        return inputs[0]._replace(names=(code.text,))
+    block = _compute(code, inputs)
+    undefined = block.gaps() | np.isinf(block.values)
+    if undefined.any():
+        count = np.count_nonzero(undefined.any(axis=1))
+        raise ValueError(f"The term {code.text!r} is undefined or infinite in {count:,} of the rows.")
+    return block
+
+
+def _compute(code: Code, inputs: list[Block]) -> Block:
+    value, declared = _run(code, inputs)
     if isinstance(value, dict):  # a spline's basis
         value = np.column_stack([column for key, column in value.items() if not str(key).startswith("__")])
+    if np.ndim(value) == 0 or len(value) != len(inputs[0].values):
+        raise ValueError(f"The term {code.text!r} must give one value a row.")
     if np.ndim(value) == 2 and np.shape(value)[1] > 1:
         values = np.asarray(value, dtype=float)
-        block = Block(values, tuple(f"{factor.text}[{j + 1}]" for j in range(values.shape[1])))
-    else:
-        block = read_column(value, factor.text)
-    if len(block.values) != len(next(iter(variables.values())).values):
-        raise ValueError(f"The term {factor.text!r} must give one value a row.")
-    defined = np.isfinite(block.values) if block.labels is None else block.values >= 0
-    if not defined.all():
-        count = np.count_nonzero(~defined.all(axis=1))
-        raise ValueError(f"The term {factor.text!r} is undefined or infinite in {count:,} of the rows.")
-    return block.as_category() if declared else block
+        return Block(values, tuple(f"{code.text}[{j + 1}]" for j in range(values.shape[1])))
+    if is_a(getattr(value, "dtype", None), "pandas", "CategoricalDtype") and not declared:
+        value = value.astype(object)  # only an ordered input makes one, and edu.map(scores) is numbers
+    block = read_column(value, code.text)
+    return block.as_category() if declared and not np.isinf(block.values).any() else block
 
 
-def _run(factor: Factor, variables: Mapping[Any, Block]) -> tuple[Any, bool]:
+def _run(code: Code, inputs: list[Block]) -> tuple[Any, bool]:
     """Evaluate code that sees its own columns and formulaic's transforms, and none of our names."""
-    import pandas as pd
     from formulaic import ModelSpec
     from formulaic.transforms import TRANSFORMS
     from formulaic.utils.stateful_transforms import stateful_eval
 
-    columns = {name: pd.Series(_widened(variables[name].decoded())) for name in factor.variables}
-    names = {**TRANSFORMS, **columns, "Q": columns.__getitem__}
+    names = {**TRANSFORMS, **{f"_{j}": _series(block, code.compares_order) for j, block in enumerate(inputs)}}
     try:
         with np.errstate(all="ignore"):  # undefined values get an error of their own
-            value = stateful_eval(factor.text, names, {}, {}, ModelSpec(formula=[]))
+            value = stateful_eval(code.source, names, {}, {}, ModelSpec(formula=[]))
     except Exception as error:
-        raise ValueError(f"The term {factor.text!r} cannot be computed: {error}") from error
+        raise ValueError(f"The term {code.text!r} cannot be computed: {error}") from error
     kind = getattr(getattr(value, "__formulaic_metadata__", None), "kind", None)
     return getattr(value, "__wrapped__", value), getattr(kind, "value", None) == "categorical"
 
 
-def _widened(values: Array) -> Array:
-    """Return a copy in which a product of small integers cannot overflow."""
-    return values.astype(float) if values.dtype.kind in "iuf" else values.copy()
+def _series(block: Block, with_order: bool) -> Any:
+    """Return a column for code: numbers as floats, which cannot overflow, unless floats would merge ids."""
+    import pandas as pd
+
+    if with_order and block.categories and block.categories.ordered:
+        return pd.Series(block.to_pandas())
+    values = block.decoded()
+    if block.labels is None and values.dtype != bool:
+        floats = block.values[:, 0].astype(float)
+        merged = may_be_rounded(floats) and pd.Series(floats).nunique() < pd.Series(values).nunique()
+        values = values.astype(object) if merged else floats
+    return pd.Series(values, copy=True)
 
 
 def _interact(left: Block, right: Block) -> Block:

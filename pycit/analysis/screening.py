@@ -105,7 +105,7 @@ def screen(
     rows = [(name, group, row_seed(seed, name)) for name, group in groups.items() if name not in outcomes]
     question = {"y": _table(response), **reading, "cluster": _table(clusters) or None}
     threshold = strictest_threshold(max(len(rows), 1), adjust, alpha)
-    shared = ({name: _column(block) for name, block in blocks.items()}, question, method, options, threshold)
+    shared = ({name: block.to_pandas() for name, block in blocks.items()}, question, method, options, threshold)
     tested = fan_out(_run, rows, n_jobs=n_jobs, shared=shared, label="Features")
     outcomes |= {name: outcome for (name, _, _), outcome in zip(rows, tested, strict=True)}
 
@@ -179,17 +179,8 @@ def _fault_of(column: Hashable, y: Any, frame: Any) -> Exception | None:
     return None
 
 
-def _column(block: Block) -> Any:
-    """Return a column in a form that is quick to read again and to send to a worker."""
-    import pandas as pd
-
-    if block.labels is None or not block.declared:
-        return block.decoded()
-    return pd.Categorical.from_codes(block.values[:, 0], list(block.labels))
-
-
 def _table(blocks: list[Block]) -> dict[str, Any]:
-    return {block.names[0]: _column(block) for block in single_columns(blocks)}
+    return {block.names[0]: block.to_pandas() for block in single_columns(blocks)}
 
 
 def _run(

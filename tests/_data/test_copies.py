@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pycit._data import as_sample
 
-UNITS = [(1, 0), (1e9, 0), (1e-12, 0), (1, 1e9), (-1, 1e9), (-0.3, 7), (1e200, 0)]
+UNITS = [(1, 0), (1e9, 0), (1e-12, 0), (1, 1e9), (-1, 1e9), (-0.3, 7), (1e50, 0)]
 
 
 def informative(z):

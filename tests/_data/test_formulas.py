@@ -3,11 +3,13 @@
 import formulaic
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pycit._base import PycitWarning
-from pycit._data import as_sample
+from pycit._data import as_frame, as_sample
 
 RNG = np.random.default_rng(1)
 DATA = pd.DataFrame(RNG.random((80, 4)), columns=["y", "x", "a", "b c"]).assign(
@@ -103,3 +105,68 @@ def test_a_column_may_share_a_name_with_a_transform():
 def test_refusals(formula, message):
     with pytest.raises(ValueError, match=message):
         as_sample(formula, data=DATA)
+
+
+GAPPY = DATA.assign(
+    a=DATA.a.mask(DATA.index % 9 == 3), y=DATA.y.mask(DATA.index % 11 == 5), f=pd.Categorical(DATA.k.mask(DATA.x < 0.1))
+)
+
+
+@pytest.mark.filterwarnings("ignore::pycit.PycitWarning")
+@pytest.mark.parametrize(
+    ("term", "column"),
+    [
+        ("lag(x)", GAPPY.x.shift()),
+        ("lag(y, 2)", GAPPY.y.shift(2)),
+        ("a.diff()", GAPPY.a.diff()),
+        ("np.log(a).diff()", np.log(GAPPY.a).diff()),
+        ("lag(`b c`)", GAPPY["b c"].shift()),
+        ("a.groupby(g).shift()", GAPPY.a.groupby(GAPPY.g).shift()),
+        ("a.rolling(3).mean().shift()", GAPPY.a.rolling(3).mean().shift()),
+        ("a.fillna(0)", GAPPY.a.fillna(0)),
+        ("a.fillna(a.median())", GAPPY.a.fillna(GAPPY.a.median())),
+        ("a.isna()", GAPPY.a.isna()),
+        ("np.where(a.isna(), 0, a)", GAPPY.a.fillna(0)),
+        ("np.log(a.ffill())", np.log(GAPPY.a.ffill())),
+        ("I(a - lag(a))", GAPPY.a.diff()),
+        ("I(a > 0.5)", (GAPPY.a > 0.5).where(GAPPY.a.notna())),
+        ("I(lag(a) > 0.5)", (GAPPY.a > 0.5).where(GAPPY.a.notna()).shift()),
+        ("lag(a > 0.5)", (GAPPY.a > 0.5).where(GAPPY.a.notna()).shift()),
+        ("(a > 0.5).groupby(g).shift()", (GAPPY.a > 0.5).where(GAPPY.a.notna()).groupby(GAPPY.g).shift()),
+        ("lag(center(a))", (GAPPY.a - GAPPY.a.mean()).shift()),
+        ("lag(g)", GAPPY.g.shift()),
+        ("lag(f)", GAPPY.f.shift()),
+        ("lag(C(k))", DATA.k.astype("category").shift()),
+        ("f.fillna(0)", GAPPY.f.astype(float).fillna(0).astype("category")),
+    ],
+)
+def test_a_term_is_the_column_that_one_would_add_to_the_table(term, column):
+    term = f"I({term})" if ")." in term else term
+    found = as_sample(f"y ~ x | {term}", data=GAPPY)
+    expected = as_sample("y ~ x | added", data=GAPPY.assign(added=column))
+    assert_array_equal(found.kept, GAPPY.y.notna() & column.notna())
+    assert_allclose(found.z.values, expected.z.values)
+    assert found.z.levels == expected.z.levels
+
+
+def test_a_spline_of_a_lag_and_the_term_named_for_its_gaps():
+    with pytest.warns(PycitWarning, match=r"1 of 80 rows have a missing value in 'lag\(a\)'"):
+        z = as_sample("y ~ x | bs(lag(a), df=4)", data=DATA).z
+    assert_allclose(z.values, formulaic.model_matrix("bs(a, df=4) - 1", DATA[:-1]))
+
+
+def test_unlabeled_rows_are_lagged_among_themselves():
+    with pytest.warns(PycitWarning, match="1 of 30 unlabeled rows"):
+        sample = as_sample("y ~ x | lag(a)", data=DATA[:50], unlabeled=DATA[50:])
+    assert_array_equal(sample.unlabeled_z.values[:, 0], DATA.a[50:-1])
+
+
+@pytest.mark.parametrize("container", [lambda frame: frame, pa.table, lambda frame: as_frame(pa.table(frame)), "enum"])
+def test_an_ordered_category_is_compared_in_its_own_order(container):
+    order = ["primary", "secondary", "college", "doctorate"]
+    frame = DATA.assign(edu=pd.Categorical.from_codes(np.arange(80) % 3, order, ordered=True))
+    enum = pl.DataFrame(frame[["x", "y"]]).with_columns(edu=pl.Series(list(frame.edu), dtype=pl.Enum(order)))
+    data = enum if container == "enum" else container(frame)
+    z = as_sample("y ~ x | I(edu >= 'secondary') + edu.map({'primary': 6, 'secondary': 9, 'college': 16})", data=data).z
+    assert_array_equal(z.values, np.array([[0, 6], [1, 9], [1, 16]])[np.arange(80) % 3])
+    assert z.levels == (None, None)
