@@ -10,9 +10,9 @@ from pycit._engine import as_seed
 from pycit._learners import FitCache, shared_fits
 from pycit._parallel import check_n_jobs, fan_out
 from pycit.analysis.cost import row_cost, size_of
-from pycit.analysis.keywords import check_keywords, check_method, keywords_of, pop_data_keywords
+from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
 from pycit.analysis.rows import Outcome, attempt, gather
-from pycit.methods import TESTS
+from pycit.methods import SPECS, TESTS
 from pycit.results import Analysis
 from pycit.results.wording import independence
 
@@ -70,9 +70,12 @@ def compare(
     alpha, seed = check_alpha(alpha), as_seed(rng)
     options |= {"rng": seed, "n_jobs": check_n_jobs(n_jobs)}
     reading = pop_data_keywords(options)
+    designs = [name for spec in SPECS.values() for name in spec.designs if reading[name] is not None]
     sample = as_sample(x, y, z, data, **reading)
     cost = sum(row_cost(name, options, *size_of(sample)) for name in names) / len(names)
-    outcomes = fan_out(_run, names, n_jobs=n_jobs, shared=(sample, options, FitCache()), label="Tests", cost=cost)
+    outcomes = fan_out(
+        _run, names, n_jobs=n_jobs, shared=(sample, designs, options, FitCache()), label="Tests", cost=cost
+    )
     return gather(
         dict(zip(names, outcomes, strict=True)),
         adjust=None,
@@ -85,10 +88,10 @@ def compare(
     )
 
 
-def _run(method: str, sample: Sample, options: dict[str, Option], fits: FitCache) -> Outcome:
-    taken = keywords_of(method)
-    if sample.cluster is not None and "cluster" not in taken:
-        return Outcome(ValueError("This test needs independent rows, and cluster= says that they are not."))
+def _run(method: str, sample: Sample, designs: list[str], options: dict[str, Option], fits: FitCache) -> Outcome:
+    taken = SPECS[method].options
+    if refused := [name for name in designs if name not in SPECS[method].designs]:
+        return Outcome(ValueError(f"This test needs independent rows, and {refused[0]}= says that they are not."))
     if "unlabeled" not in taken:
         sample = replace(sample, unlabeled_x=None, unlabeled_z=None)
     own = {keyword: value for keyword, value in options.items() if keyword in taken}

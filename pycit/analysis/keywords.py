@@ -1,19 +1,17 @@
 """Which test is meant, and which keywords it takes."""
 
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
-from functools import cache
-from inspect import signature
-from typing import Any
+from functools import partial
 
-from pycit._data import Sample
-from pycit._engine import HOLD_OUT, Models, Plan
-from pycit._engine.losses import as_loss
-from pycit.methods import TESTS
+from pycit._base import Option, Options
+from pycit.methods import SPECS, TESTS
+
+# The keywords of `as_sample`, and their defaults.
+DATA_KEYWORDS = {k: default for spec in SPECS.values() for k, default in spec.with_role("design", "reading").items()}
 
 
-def check_method(method: Any, keyword: str) -> str:
+def check_method(method: object, keyword: str) -> str:
     """Return the name of a test that is given by its name or as its function."""
     for name, test in TESTS.items():
         if method is test or (isinstance(method, str) and method.lower() == name):
@@ -21,57 +19,36 @@ def check_method(method: Any, keyword: str) -> str:
     raise ValueError(f"{keyword}: {method!r} is not a test. The tests are {', '.join(TESTS)}.")
 
 
-@cache
-def keywords_of(method: str) -> frozenset[str]:
-    """Return the keywords that an analysis may pass on to the test."""
-    return frozenset(signature(TESTS[method]).parameters) - {"x", "y", "z", "data"}
-
-
-def check_keywords(options: Mapping[str, Any], methods: Collection[str]) -> None:
-    """Raise, before any row runs, for a keyword or a value that none of the tests takes."""
+def check_keywords(options: Options, methods: Collection[str]) -> None:
+    """Raise, before any row runs, for a keyword, a value or a combination that none of the tests takes."""
     for keyword, value in options.items():
-        takers = [method for method in methods if keyword in keywords_of(method)]
+        takers = [SPECS[method] for method in methods if keyword in SPECS[method].options]
         if not takers:
             tests = " or ".join(methods) if len(methods) < len(TESTS) else "any test"
             raise TypeError(f"{keyword!r} is not a keyword of {tests}. {_hint(keyword, methods)}")
-        objections = [error for method in takers if (error := _objection(method, {keyword: value}))]
-        if len(objections) == len(takers):
-            raise objections[0]
-    # Some tests look at the data before they look at these.
-    get = options.get
-    Plan.of(HOLD_OUT, get("test_size"), get("n_folds"), get("n_repeats", 1), 0, None, get("in_sample", False))
-    Models.of(get("learner", "auto"), get("x_model", "auto"), as_loss(get("loss", "squared")))
+        _raise_if_all_do(partial(spec.check_value, keyword, value) for spec in takers)
+    _raise_if_all_do(partial(SPECS[method].check, options) for method in methods)
+
+
+def _raise_if_all_do(checks: Iterable[Callable[[], object]]) -> None:
+    errors = []
+    for check in checks:
+        try:
+            check()
+            return
+        except (ValueError, TypeError) as error:
+            errors.append(error)
+    raise errors[0]
 
 
 def _hint(keyword: str, methods: Collection[str]) -> str:
-    if takers := [method for method in TESTS if keyword in keywords_of(method)]:
+    if takers := [method for method in TESTS if keyword in SPECS[method].options]:
         return f"It belongs to {', '.join(takers)}."
-    taken = sorted(frozenset().union(*map(keywords_of, methods)))
+    taken = sorted({name for method in methods for name in SPECS[method].options})
     nearest = get_close_matches(keyword, taken, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"The keywords are {', '.join(taken)}."
 
 
-class _DataReached(Exception):
-    pass
-
-
-class _NoSample(Sample):
-    """Stops a test at its first look at the data, by when it has checked its own keywords."""
-
-    def __getattr__(self, name: str) -> Any:
-        raise _DataReached
-
-
-def _objection(method: str, options: Mapping[str, Any]) -> Exception | None:
-    try:
-        with suppress(_DataReached):
-            TESTS[method](object.__new__(_NoSample), **options)
-    except (ValueError, TypeError) as error:
-        return error
-    return None
-
-
-def pop_data_keywords(options: dict[str, Any]) -> Mapping[str, Any]:
+def pop_data_keywords(options: dict[str, Option]) -> Options:
     """Remove and return the keywords that belong to the checking of the data."""
-    defaults = {"cluster": None, "unlabeled": None, "missing": "drop"}
-    return {keyword: options.pop(keyword, default) for keyword, default in defaults.items()}
+    return {keyword: options.pop(keyword, default) for keyword, default in DATA_KEYWORDS.items()}

@@ -14,8 +14,7 @@ from pycit._data.blocks import Block
 from pycit._data.checks import quoted
 from pycit._engine.ranks import MAX_RESAMPLES
 from pycit.analysis.adjustment import adjusted
-from pycit.analysis.keywords import keywords_of
-from pycit.methods import TESTS
+from pycit.methods import SPECS, TESTS
 from pycit.results import Analysis, Result
 from pycit.results.wording import row_label
 
@@ -53,7 +52,7 @@ def run_test(method: str, sample: Sample, options: Options, threshold: float) ->
     only if the rerun's is, and below t >= c only if the first is: it is valid either way.
     """
     result = TESTS[method](sample, **options)
-    if result.null_distribution is None or "n_resamples" not in keywords_of(method):
+    if result.null_distribution is None or "n_resamples" not in SPECS[method].options:
         return result
     ranks = len(result.null_distribution) + 1
     # Combining folds or repeats multiplies a p-value, and so the smallest one within reach.

@@ -15,9 +15,9 @@ from pycit._engine.losses import as_loss
 from pycit._learners import FitCache, shared_fits
 from pycit._parallel import check_n_jobs, fan_out
 from pycit.analysis.cost import row_cost, size_of
-from pycit.analysis.keywords import check_keywords, check_method, keywords_of, pop_data_keywords
+from pycit.analysis.keywords import DATA_KEYWORDS, check_keywords, check_method, pop_data_keywords
 from pycit.analysis.rows import attempt
-from pycit.methods import TESTS
+from pycit.methods import SPECS, TESTS
 from pycit.results.wording import independence
 
 _MOST_SIMULATIONS = 1_000_000
@@ -64,7 +64,7 @@ class Study:
         options: Options,
     ) -> "Study":
         method = check_method(method, "method")
-        options = {k: v for k, v in options.items() if v is not None or k not in ("cluster", "unlabeled")}
+        options = {k: v for k, v in options.items() if v is not None or k not in DATA_KEYWORDS}
         check_keywords(options, [method])
         alpha, n_sim, seed = (
             check_alpha(alpha),
@@ -73,7 +73,7 @@ class Study:
         )
         options["n_jobs"] = check_n_jobs(n_jobs)
         sample = as_sample(*question, **pop_data_keywords(options))
-        if "loss" in keywords_of(method):  # a y that the test reads as labels is drawn as labels
+        if "loss" in SPECS[method].options:  # a y that the test reads as labels is drawn as labels
             loss = as_loss(options.get("loss", "squared"))
             sample = Models.of(options.get("learner", "auto"), loss=loss).prepare(sample)
         return cls(sample, method, options, alpha, n_sim, seed)

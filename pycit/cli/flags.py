@@ -1,27 +1,39 @@
-"""The library's keywords as flags, read from its signatures and docstrings."""
+"""The library's keywords as flags, read from its signatures and the tests' specifications."""
 
 from __future__ import annotations
 
 import argparse
 import ast
 import inspect
-import re
 from collections.abc import Callable, Collection, Iterable
-from typing import Any
 
-from pycit.methods import TESTS
+from pycit._base import Option
+from pycit.methods import SPECS, TESTS
+from pycit.results.report import Report
 
-Function = Callable[..., Any]
+Function = Callable[..., Report]
 
 _QUESTION = ("x", "y", "z", "data")
-_ENTRY = re.compile(r"^(\w+(?:, \w+)*)(?: : (.*))?\n((?: +.*\n?)+)", re.MULTILINE)
-_PYTHON_ONLY = re.compile(r",? or (?:any scikit-learn|a law|loss\(|the rows marked)[^\n]*?(?=\.(?: |$))")
-# Keywords whose value on the command line is not what it is in Python.
-_SPECIAL: dict[str, dict[str, Any]] = {
-    "rng": {"type": int, "metavar": "N", "help": "The seed. By default one is drawn, and printed."},
-    "cluster": {"type": str, "metavar": "COLUMN", "help": "Marks the rows that are not independent."},
-    "unlabeled": {"type": str, "metavar": "FILE", "help": "Extra rows with x and z but no y."},
-    "method": {"type": str.lower, "choices": TESTS, "metavar": "TEST", "help": f"One of {', '.join(TESTS)}."},
+_SPECS = {TESTS[name]: spec for name, spec in SPECS.items()}
+# Keywords whose value on the command line is not a Python literal.
+_SPECIAL: dict[str, dict[str, Option]] = {
+    "rng": {"type": int, "metavar": "N"},
+    "unlabeled": {"type": str, "metavar": "FILE"},
+    "method": {"type": str.lower, "choices": TESTS, "metavar": "TEST"},
+    **{design: {"type": str, "metavar": "COLUMN"} for spec in SPECS.values() for design in spec.designs},
+}
+# The keywords of the analyses and of the cross-check. A test's are described by its `TestSpec`.
+_HELP = {
+    "method": f"One of {', '.join(TESTS)}.",
+    "adjust": 'A method of statsmodels.stats.multitest.multipletests, "bh", or None.',
+    "alpha": "The level at which a test rejects; with --adjust, the family-wise error or false discovery rate.",
+    "n_sim": "Simulated responses, at most a million.",
+    "null": '"residuals" is a flexible fit of y on z plus the residuals of rows with similar z; "strata" moves z to '
+    "a grid and shuffles y in each cell, which suits a z of one or two columns.",
+    "regr_method": 'R\'s regression: "gam", "kernel.ridge" or "xgboost". By default "gam", or "kernel.ridge" if a '
+    "column of z has too few values for it.",
+    "regr_pars": "R's regr.pars.",
+    "nsim": "Monte Carlo draws on each side, when x or y has several columns.",
 }
 
 
@@ -42,13 +54,13 @@ def keywords_of(function: Function) -> dict[str, inspect.Parameter]:
 def keywords_of_tests() -> dict[str, list[str]]:
     """Return each keyword of any test, with the names of the tests that take it."""
     takers: dict[str, list[str]] = {}
-    for name, test in TESTS.items():
-        for keyword in keywords_of(test):
+    for name, spec in SPECS.items():
+        for keyword in spec.options:
             takers.setdefault(keyword, []).append(name)
     return takers
 
 
-def add_flags(group: Any, functions: Iterable[Function], taken: Collection[str]) -> list[str]:
+def add_flags(group: argparse._ActionsContainer, functions: Iterable[Function], taken: Collection[str]) -> list[str]:
     """Add a flag for each keyword that is not yet `taken`, and return those keywords.
 
     A flag that is not given sets nothing, so every default is the library's own.
@@ -59,16 +71,16 @@ def add_flags(group: Any, functions: Iterable[Function], taken: Collection[str])
             if keyword not in taken:
                 owners.setdefault(keyword, []).append(function)
     for keyword, owned_by in owners.items():
-        settings: dict[str, Any] = {"type": _value, "metavar": "VALUE"}
+        settings: dict[str, Option] = {"type": _value, "metavar": "VALUE"}
         if isinstance(keywords_of(owned_by[0])[keyword].default, bool):
             settings = {"action": argparse.BooleanOptionalAction}
         settings |= _SPECIAL.get(keyword, {})
-        settings["help"] = _help(keyword, owned_by, settings.get("help")).replace("%", "%%")
+        settings["help"] = _help(keyword, owned_by).replace("%", "%%")
         group.add_argument(flag_of(keyword), dest=keyword, default=argparse.SUPPRESS, **settings)
     return list(owners)
 
 
-def _value(text: str) -> Any:
+def _value(text: str) -> object:
     """Return a number, or any other Python literal, as such, and the rest as text."""
     try:
         return ast.literal_eval(text)
@@ -76,11 +88,11 @@ def _value(text: str) -> Any:
         return text
 
 
-def _help(keyword: str, functions: list[Function], description: str | None) -> str:
+def _help(keyword: str, functions: list[Function]) -> str:
     """Give each meaning that the keyword has, its default if it has just one, and the tests that take it."""
     meanings: dict[str, list[Function]] = {}
     for function in functions:
-        meanings.setdefault(description or _description(keyword, function), []).append(function)
+        meanings.setdefault(_description(keyword, function), []).append(function)
     parts = []
     for meaning, sharers in meanings.items():
         defaults = {str(keywords_of(function)[keyword].default) for function in sharers}
@@ -92,9 +104,7 @@ def _help(keyword: str, functions: list[Function], description: str | None) -> s
 
 
 def _description(keyword: str, function: Function) -> str:
-    for names, kind, text in _ENTRY.findall(inspect.getdoc(function) or ""):
-        if keyword in names.split(", "):
-            choices = ", ".join(re.findall(r'"[\w.]+"', kind))
-            text = _PYTHON_ONLY.sub("", " ".join(text.replace("`", "").split()))
-            return f"{choices}: {text}" if choices else text
-    return ""
+    if function not in _SPECS:
+        return _HELP.get(keyword, "")
+    described = _SPECS[function].options[keyword]
+    return described.shell or described.text.replace("`", "")

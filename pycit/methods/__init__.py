@@ -14,12 +14,14 @@ from pycit.methods._rbpt import rbpt as rbpt
 from pycit.methods._rbpt2 import rbpt2 as rbpt2
 from pycit.methods._resit import resit as resit
 from pycit.methods._resit import resit_from_residuals as resit_from_residuals
+from pycit.methods._spec import TestSpec, spec_of
 from pycit.methods._stfr import stfr as stfr
 from pycit.methods._wgcm import wgcm as wgcm
 from pycit.results import Result
 
-FUNCTIONS = {name: item for name, item in vars().items() if getattr(item, "__module__", "").startswith(__name__)}
+FUNCTIONS = {name: item for name, item in vars().items() if isinstance(getattr(item, "spec", None), TestSpec)}
 TESTS: dict[str, Callable[..., Result]] = {
     name: function for name, function in FUNCTIONS.items() if not name.endswith("_from_residuals")
 }
+SPECS = {name: spec_of(test) for name, test in TESTS.items()}
 globals()["__all__"] = list(FUNCTIONS)

@@ -28,7 +28,8 @@ from pycit._learners import Auto, LearnerLike, Linear
 from pycit.conditional._joint import Conditional
 from pycit.conditional._laws import Learned
 from pycit.conditional._resampling import Observed, Resampler, Shuffle
-from pycit.methods._keywords import documented
+from pycit.methods._keywords import KEYWORDS, Keyword, one_of, refittable
+from pycit.methods._spec import specified
 from pycit.results import Result
 
 _GENERAL_RESAMPLES = 99
@@ -36,16 +37,22 @@ _REFITS_A_TASK = 5
 _PARTS = ("train", "test")
 
 
-@documented(
-    permutation=(
+@specified(
+    symmetric=False,
+    rule=lambda options: options["refit"] and refittable(options["learner"], "learner"),
+    permutation=Keyword(
         "str",
         '"conditional" keeps x\'s tie to z; "marginal", the paper\'s form, is valid only without one.',
+        one_of("conditional", "marginal"),
     ),
-    refit=(
+    refit=Keyword(
         "bool",
         "False keeps the first fit and permutes the test rows alone: the paper's approximate method.",
+        check_flag,
     ),
-    n_resamples=("int", "Permutations: by default 999, or 99 where each one refits a general learner."),
+    n_resamples=KEYWORDS["n_resamples"]._replace(
+        text="Permutations: by default 999, or 99 where each one refits a general learner."
+    ),
 )
 def coinp(
     x: Any,

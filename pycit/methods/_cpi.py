@@ -14,16 +14,19 @@ from pycit._engine.sections import predict_at
 from pycit._learners import LearnerLike
 from pycit.conditional._knockoffs import gaussian_knockoff
 from pycit.conditional._resampling import Redraw, Shuffle
-from pycit.methods._keywords import documented
+from pycit.methods._keywords import Keyword, one_of
+from pycit.methods._spec import specified
 from pycit.results import Result
 
 
-@documented(
-    sampler=(
+@specified(
+    symmetric=False,
+    sampler=Keyword(
         "str",
         'x\'s copy: "conditional" draws it from `x_model`; "knockoff" is the published Gaussian knockoff; '
         '"marginal" is a uniform permutation, valid only if x is independent of z.',
-    )
+        one_of("conditional", "knockoff", "marginal"),
+    ),
 )
 def cpi(
     x: Any,

@@ -9,7 +9,6 @@ from pycit._engine.losses import LossLike
 from pycit._engine.plan import Rng
 from pycit._engine.resampling import (
     DEFAULT_STEPS,
-    DISTILLED,
     check_steps,
     loss_of,
     own_scheme,
@@ -17,11 +16,12 @@ from pycit._engine.resampling import (
     resampled_verdict,
 )
 from pycit._learners import LearnerLike
-from pycit.methods._keywords import documented
+from pycit.methods._keywords import RESAMPLED_STATISTIC, check_loss_is_used
+from pycit.methods._spec import specified
 from pycit.results import Result
 
 
-@documented(statistic=DISTILLED)
+@specified(symmetric=False, rule=check_loss_is_used, statistic=RESAMPLED_STATISTIC)
 def cpt(
     x: Any,
     y: Any = None,

@@ -8,7 +8,6 @@ from pycit._engine import DEFAULT_RESAMPLES, Models, Plan, Split, Test, check_re
 from pycit._engine.losses import LossLike
 from pycit._engine.plan import Rng
 from pycit._engine.resampling import (
-    DISTILLED,
     loss_of,
     own_scheme,
     resampled_verdict,
@@ -16,11 +15,12 @@ from pycit._engine.resampling import (
 from pycit._learners import LearnerLike
 from pycit.conditional._joint import Conditional
 from pycit.conditional._resampling import Redraw
-from pycit.methods._keywords import documented
+from pycit.methods._keywords import RESAMPLED_STATISTIC, check_loss_is_used
+from pycit.methods._spec import specified
 from pycit.results import Result
 
 
-@documented(statistic=DISTILLED)
+@specified(symmetric=False, rule=check_loss_is_used, statistic=RESAMPLED_STATISTIC)
 def crt(
     x: Any,
     y: Any = None,

@@ -26,20 +26,22 @@ from pycit._engine.residuals import check_pairs, from_residuals, products
 from pycit._engine.sensitivity import error_to_explain_covariance
 from pycit._engine.slopes import equivalence, outside, residuals_for_slope, slope
 from pycit._learners import LearnerLike
-from pycit.methods._keywords import documented
+from pycit.methods._keywords import Keyword, one_of
+from pycit.methods._spec import specified
 from pycit.results import Result
 
-_OWN = {
-    "statistic": ("str", 'How several columns are combined: "max" or "quadratic".'),
-    "margin": (
-        "float",
-        "Test instead that the effect lies within this distance of zero (an equivalence test).",
+_specified = specified(
+    symmetric=True,
+    rule=lambda given: _conclusion(given["statistic"], given["alternative"], given["margin"], given["n_resamples"]),
+    statistic=Keyword("str", 'How several columns are combined: "max" or "quadratic".', one_of("max", "quadratic")),
+    margin=Keyword(
+        "float", "Test instead that the effect lies within this distance of zero (an equivalence test).", check_size
     ),
-}
+)
 _TITLE = "Generalised covariance measure (GCM)"
 
 
-@documented(**_OWN)
+@_specified
 def gcm(
     x: Any,
     y: Any = None,
@@ -85,7 +87,7 @@ def gcm(
     return run(test, sample, plan, Models.of(learner, x_model))
 
 
-@documented(**_OWN)
+@_specified
 def gcm_from_residuals(
     rx: Any,
     ry: Any,

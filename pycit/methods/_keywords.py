@@ -1,60 +1,143 @@
-"""The one description of each shared keyword."""
+"""The one description, and the one check, of each keyword that tests share."""
 
 from collections.abc import Callable
-from inspect import cleandoc, signature
-from textwrap import fill
-from typing import TypeVar
+from typing import Literal, NamedTuple
 
-from pycit._learners import LEARNERS
-from pycit.results import Result
+from pycit._base import LearnerLike, Option, Options, check_choice, check_count, check_flag
+from pycit._engine import ALTERNATIVES, HOLD_OUT, Plan, check_resamples
+from pycit._engine.losses import as_loss
+from pycit._engine.plan import MAX_FOLDS, MAX_REPEATS
+from pycit._engine.resampling import DISTILLED, check_steps, loss_of
+from pycit._learners import LEARNERS, Learner, as_learner
+from pycit._parallel import check_n_jobs
+from pycit.conditional._custom import as_law
 
-F = TypeVar("F", bound=Callable[..., Result])
+# (value, keyword) -> the value that the test's body receives. It sees no data, and raises ValueError or TypeError.
+Check = Callable[[Option, str], Option]
 
-_LEARNERS = "".join(f'"{name}", ' for name in LEARNERS) + "or any scikit-learn estimator"
-DESCRIPTIONS = {
-    "x": (
-        "array, frame or str",
-        'The columns under test. With `data`: their names, or a formula "y ~ x | z".',
+
+def unchecked(value: Option, keyword: str) -> Option:
+    """For a value that is checked where it is used: with the data, or by `check_split`."""
+    return value
+
+
+class Keyword(NamedTuple):
+    """`kind` and `text` go in the docstring. `shell` replaces `text` for a flag, which takes fewer kinds of value.
+
+    The roles: the "question" is x, y and z; a "design" says how the rows were sampled; "reading" is the rest of
+    what `as_sample` takes; a "model" is fitted, and sets the test's cost.
+    """
+
+    kind: str
+    text: str
+    check: Check = unchecked
+    role: Literal["question", "design", "reading", "model", "option"] = "option"
+    shell: str = ""
+
+
+def one_of(*choices: str) -> Check:
+    return lambda value, keyword: check_choice(value, choices, keyword)
+
+
+def between(least: int, most: int) -> Check:
+    return lambda value, keyword: check_count(value, keyword, least, most)
+
+
+def refittable(learner: LearnerLike, keyword: str) -> Learner:
+    return as_learner(learner, keyword).refitted(keyword)
+
+
+def _check_loss(loss: Option, keyword: str) -> Option:
+    as_loss(loss)
+    return loss
+
+
+def check_split(options: Options) -> None:
+    """The rule of every test: at most one way to split the rows, and repeats only of a random one."""
+    get = options.get
+    Plan.of(HOLD_OUT, get("test_size"), get("n_folds"), get("n_repeats", 1), 0, None, get("in_sample", False))
+
+
+def check_loss_is_used(options: Options) -> None:
+    """The rule of the tests that take `RESAMPLED_STATISTIC`."""
+    loss_of(options["statistic"], options["loss"])
+
+
+_LEARNERS = ", ".join(f'"{name}"' for name in LEARNERS)
+_COLUMNS = "array, frame or str"
+RESAMPLED_STATISTIC = Keyword(*DISTILLED, one_of("loss", "distilled"))
+KEYWORDS = {
+    "x": Keyword(
+        _COLUMNS, 'The columns under test. With `data`: their names, or a formula "y ~ x | z".', role="question"
     ),
-    "y": ("array, frame or str", "The response."),
-    "z": ("array, frame or str", "What is conditioned on; it may be left out."),
-    "rx": ("array or frame", "The residuals of x given z. They are used as they are, not centred."),
-    "ry": ("array or frame", "The residuals of y given z."),
-    "data": ("frame", "A pandas or polars frame, or a dict of columns."),
-    "learner": ("str or estimator", f"What predicts y: {_LEARNERS}."),
-    "x_model": ("str, estimator or law", "x given z: a learner, or a law from `pycit.conditional`."),
-    "loss": (
+    "y": Keyword(_COLUMNS, "The response.", role="question"),
+    "z": Keyword(_COLUMNS, "What is conditioned on; it may be left out.", role="question"),
+    "rx": Keyword(
+        "array or frame", "The residuals of x given z. They are used as they are, not centred.", role="question"
+    ),
+    "ry": Keyword("array or frame", "The residuals of y given z.", role="question"),
+    "data": Keyword("frame", "A pandas or polars frame, or a dict of columns.", role="question"),
+    "learner": Keyword(
+        "str or estimator",
+        f"What predicts y: {_LEARNERS}, or any scikit-learn estimator.",
+        as_learner,
+        "model",
+        shell=f"What predicts y: {_LEARNERS}.",
+    ),
+    "x_model": Keyword(
+        "str, estimator or law",
+        "x given z: a learner, or a law from `pycit.conditional`.",
+        lambda value, _: as_law(value),
+        "model",
+        shell="x given z: a learner.",
+    ),
+    "loss": Keyword(
         "str or callable",
         '"squared", "absolute", "log", or ``loss(y, prediction)`` giving one value a row.',
+        _check_loss,
+        shell='"squared", "absolute" or "log".',
     ),
-    "test_size": ("float or boolean array", "Hold out this share of the rows, or the rows marked True."),
-    "n_folds": ("int", "Cross-fit with this many folds; excludes `test_size`."),
-    "in_sample": ("bool", "Fit and test on the same rows, as the R packages do."),
-    "n_resamples": ("int", "Monte Carlo draws, at most 10 million."),
-    "n_steps": ("int", "Steps of the sampler of conditional permutations."),
-    "alternative": ("str", '"two-sided", "greater" or "less": the sign of the dependence to look for.'),
-    "cluster": ("str or array", "Labels of rows that are not independent of each other."),
-    "unlabeled": ("frame or tuple", "More rows without y: a frame with the same columns, or a pair (x, z)."),
-    "n_repeats": ("int", "Repeat over fresh random splits, and combine the results validly."),
-    "missing": ("str", '"drop" leaves out incomplete rows, with a warning; "raise" refuses them.'),
-    "rng": (
+    "test_size": Keyword(
+        "float or boolean array",
+        "Hold out this share of the rows, or the rows marked True.",
+        shell="Hold out this share of the rows.",
+    ),
+    "n_folds": Keyword("int", "Cross-fit with this many folds; excludes `test_size`.", between(2, MAX_FOLDS)),
+    "in_sample": Keyword("bool", "Fit and test on the same rows, as the R packages do.", check_flag),
+    "n_resamples": Keyword("int", "Monte Carlo draws, at most 10 million.", lambda value, _: check_resamples(value)),
+    "n_steps": Keyword("int", "Steps of the sampler of conditional permutations.", lambda value, _: check_steps(value)),
+    "alternative": Keyword(
+        "str", '"two-sided", "greater" or "less": the sign of the dependence to look for.', one_of(*ALTERNATIVES)
+    ),
+    "cluster": Keyword(
+        "str or array",
+        "Labels of rows that are not independent of each other.",
+        role="design",
+        shell="Marks the rows that are not independent.",
+    ),
+    "unlabeled": Keyword(
+        "frame or tuple",
+        "More rows without y: a frame with the same columns, or a pair (x, z).",
+        role="reading",
+        shell="Extra rows with x and z but no y.",
+    ),
+    "n_repeats": Keyword(
+        "int", "Repeat over fresh random splits, and combine the results validly.", between(1, MAX_REPEATS)
+    ),
+    "missing": Keyword(
+        "str",
+        '"drop" leaves out incomplete rows, with a warning; "raise" refuses them.',
+        one_of("drop", "raise"),
+        "reading",
+    ),
+    "rng": Keyword(
         "int or Generator",
         "An int is the seed; otherwise one is drawn. ``rng=result.seed`` repeats a result.",
+        shell="The seed. By default one is drawn, and printed.",
     ),
-    "n_jobs": ("int", "Cores; by default all when the work is large. It never changes a result."),
+    "n_jobs": Keyword(
+        "int",
+        "Cores; by default all when the work is large. It never changes a result.",
+        lambda value, _: check_n_jobs(value),
+    ),
 }
-
-
-def documented(**own: tuple[str, str]) -> Callable[[F], F]:
-    """Give a function its Parameters section: the shared keywords', and its `own` as (type, text)."""
-
-    def document(function: F) -> F:
-        lines = ["Parameters", "----------"]
-        for name in signature(function).parameters:
-            kind, text = own.get(name) or DESCRIPTIONS[name]
-            lines += [f"{name} : {kind}", fill(text, 100, initial_indent="    ", subsequent_indent="    ")]
-        lines += ["", "Returns", "-------", "Result", "", "Notes\n"]
-        function.__doc__ = cleandoc(function.__doc__ or "").replace("Notes\n", "\n".join(lines), 1)
-        return function
-
-    return document

@@ -25,11 +25,11 @@ from pycit._engine.plan import Rng
 from pycit._engine.residuals import check_pairs, products, residuals
 from pycit._engine.sign_flips import KernelForm
 from pycit._learners import LearnerLike
-from pycit.methods._keywords import documented
+from pycit.methods._spec import specified
 from pycit.results import Result
 
 
-@documented()
+@specified(symmetric=True)
 def kgcm(
     x: Any,
     y: Any = None,

@@ -14,11 +14,12 @@ from pycit._engine.residuals import residual_pair
 from pycit._engine.verdict import mean_statistic
 from pycit._learners import Learner, LearnerLike
 from pycit._learners.base import numbers
-from pycit.methods._keywords import documented
+from pycit.methods._keywords import refittable
+from pycit.methods._spec import specified
 from pycit.results import Result
 
 
-@documented()
+@specified(symmetric=False, rule=lambda options: refittable(options["learner"], "learner"))
 def pcm(
     x: Any,
     y: Any = None,

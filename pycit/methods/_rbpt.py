@@ -21,11 +21,11 @@ from pycit._engine.predictors import Predictor
 from pycit._engine.sections import average
 from pycit._engine.sensitivity import error_to_explain_gap
 from pycit._learners import LearnerLike
-from pycit.methods._keywords import documented
+from pycit.methods._spec import specified
 from pycit.results import Result
 
 
-@documented()
+@specified(symmetric=False)
 def rbpt(
     x: Any,
     y: Any = None,

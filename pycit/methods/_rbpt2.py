@@ -9,11 +9,17 @@ from pycit._engine.losses import LossLike, as_loss
 from pycit._engine.plan import Rng
 from pycit._engine.predictors import Predictor
 from pycit._learners import Learner, LearnerLike, as_learner
-from pycit.methods._keywords import documented
+from pycit.methods._keywords import Keyword, refittable
+from pycit.methods._spec import specified
 from pycit.results import Result
 
 
-@documented(h_learner=("str or estimator", 'What regresses g(x, z) on z; "quadratic_ridge" is the paper\'s.'))
+@specified(
+    symmetric=False,
+    h_learner=Keyword(
+        "str or estimator", 'What regresses g(x, z) on z; "quadratic_ridge" is the paper\'s.', refittable, "model"
+    ),
+)
 def rbpt2(
     x: Any,
     y: Any = None,

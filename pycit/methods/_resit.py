@@ -30,15 +30,18 @@ from pycit._engine.residuals import check_pairs, from_residuals, residuals
 from pycit._kernels.spearman import centred_ranks, spearman, spearman_null
 from pycit._learners import Auto, Folding, LearnerLike
 from pycit._learners.base import numbers
-from pycit.methods._keywords import documented
+from pycit.methods._keywords import Keyword
+from pycit.methods._spec import specified
 from pycit.results import Result
 
-_OWN = {"studentize": ("bool", "Allow for residuals whose law changes with z. False gives Spearman's plain test.")}
+_STUDENTIZE = Keyword(
+    "bool", "Allow for residuals whose law changes with z. False gives Spearman's plain test.", check_flag
+)
 _TITLE = "Regression with subsequent independence test (RESIT)"
 _MAX_DISCRETE_VALUES = 20
 
 
-@documented(**_OWN)
+@specified(symmetric=True, studentize=_STUDENTIZE)
 def resit(
     x: Any,
     y: Any = None,
@@ -89,7 +92,7 @@ def resit(
     return run(Test("resit", _TITLE, residuals, conclude), sample, plan, models)
 
 
-@documented(**_OWN)
+@specified(symmetric=True, studentize=_STUDENTIZE)
 def resit_from_residuals(
     rx: Any,
     ry: Any,

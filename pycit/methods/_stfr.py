@@ -12,15 +12,24 @@ from pycit._engine.losses import LossLike, as_loss
 from pycit._engine.plan import Rng
 from pycit._engine.predictors import Predictor
 from pycit._learners import Auto, Learner, LearnerLike, as_learner
-from pycit.methods._keywords import documented
+from pycit.methods._keywords import Keyword, refittable
+from pycit.methods._spec import specified
 from pycit.results import Result
 
 
-@documented(
-    reduced_learner=("str or estimator", "What predicts y from z alone; by default, the same as `learner`."),
-    noise_scale=(
+@specified(
+    symmetric=False,
+    rule=lambda options: (
+        options["reduced_learner"] is None
+        and refittable(options["learner"], "learner, which also serves as reduced_learner,")
+    ),
+    reduced_learner=Keyword(
+        "str or estimator", "What predicts y from z alone; by default, the same as `learner`.", as_learner, "model"
+    ),
+    noise_scale=Keyword(
         "float",
         "Gaussian noise added to the scores, in standard deviations of the full model's loss.",
+        check_size,
     ),
 )
 def stfr(

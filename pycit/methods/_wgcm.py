@@ -22,11 +22,11 @@ from pycit._engine.plan import Rng
 from pycit._engine.residuals import check_pairs, products, residuals
 from pycit._learners import LearnerLike
 from pycit._learners.base import numbers
-from pycit.methods._keywords import documented
+from pycit.methods._spec import specified
 from pycit.results import Result
 
 
-@documented()
+@specified(symmetric=True)
 def wgcm(
     x: Any,
     y: Any = None,
