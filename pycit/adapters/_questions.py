@@ -8,11 +8,7 @@ from pycit._data import as_sample, check_names
 from pycit._engine import as_seed
 from pycit._learners import FitCache, shared_fits
 from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
-from pycit.methods import TESTS
-
-# The others predict y from x, which can work one way only, as for y = x**2. An edge has no such
-# direction, so they are run both ways and combined by Bonferroni's rule.
-_SYMMETRIC = {"gcm", "kgcm", "resit", "wgcm"}
+from pycit.methods import SPECS, TESTS
 
 
 def check_test(method: Any, options: Mapping[str, Any]) -> str:
@@ -47,7 +43,8 @@ class Questions:
         key = tuple(p for names in ((first, second), given) for p in sorted(map(self._places.__getitem__, names)))
         if key not in self._answers:
             x, y, z = (self._table(places) for places in (key[:1], key[1:2], key[2:]))
-            roles = [(x, y)] if self._method in _SYMMETRIC else [(x, y), (y, x)]
+            # An edge has no direction, so a test that has one is run both ways and combined by Bonferroni's rule.
+            roles = [(x, y)] if SPECS[self._method].symmetric else [(x, y), (y, x)]
             samples = [as_sample(*pair, z or None, **self._reading) for pair in roles]
             with shared_fits(self._fits):
                 results = [TESTS[self._method](s, rng=child_seed(self.seed, *key), **self._options) for s in samples]
