@@ -8,10 +8,10 @@ from pycit._base import Array, Data, Options, Rng, check_alpha, check_count, war
 from pycit._chunks import row_blocks
 from pycit._data import as_sample
 from pycit._engine.degenerate import Determined, is_rounding
-from pycit._engine.means import largest_mean, studentised_mean
+from pycit._engine.means import products, studentised_mean
 from pycit._engine.plan import as_seed
 from pycit._engine.ranks import MAX_RESAMPLES, rank_among
-from pycit._engine.residuals import check_pairs, products
+from pycit._engine.residuals import check_pairs
 from pycit._engine.verdict import Verdict
 from pycit._parallel import single_threaded_blas
 from pycit.results import Result
@@ -111,7 +111,7 @@ def gcm_test(
                 warn(notes[0])
             values[:, to_fit] = np.where(exact, 0, residuals)
         rx, ry = values[:, :width], values[:, width:]
-        verdict = _verdict(products({"rx": rx, "ry": ry}), nsim, seed)
+        verdict = _verdict(products(rx, ry), nsim, seed)
     title = "Generalised covariance measure, as R's gcm.test"
     sizes = len(sample) if to_fit.any() else 0, len(sample)
     verdict = replace(verdict, residuals=(rx, ry), notes=tuple(notes))
@@ -127,13 +127,13 @@ def _verdict(scores: Array, nsim: int, seed: int) -> Verdict:
     """pycit's statistic. With several products the null is R's, whose multipliers do not centre them."""
     if scores.shape[1] == 1:
         return studentised_mean({"score": scores[:, 0]}, "two-sided")
-    largest = largest_mean(scores, {}, "two-sided", n_resamples=1, seed=0)
+    largest = float(np.abs(standardised(scores).sum(axis=0)).max())
     # A triangular factor gives the same law with a multiplier for each product rather than each row.
     loadings = np.linalg.qr(standardised(scores), mode="r")
     generator, null = np.random.default_rng(seed), np.empty(nsim)
     for draws in row_blocks(nsim, scores.shape[1]):
         null[draws] = np.abs(generator.normal(size=(len(null[draws]), len(loadings))) @ loadings).max(axis=1)
-    return rank_among(largest.statistic, null, largest.statistic_name, "uncentred multiplier draws", "two-sided")
+    return rank_among(largest, null, "largest studentised mean", "uncentred multiplier draws", "two-sided")
 
 
 def standardised(scores: Array) -> Array:

@@ -13,7 +13,6 @@ from pycit._learners.linear import Orthogonal
 ROUNDING = 1e-6
 MAX_CLASS_CELLS = 50_000_000
 _LEAST_OF_TWO_CLASSES = 5
-_LEAST_OF_MANY_CLASSES = 2
 
 
 class Determined(Exception):
@@ -35,12 +34,12 @@ def check_classes(sample: Sample, n_parts: int) -> None:
             if (codes := class_codes(role, j)) is None:
                 continue
             counts = np.bincount(codes)
-            needed = max(_LEAST_OF_TWO_CLASSES, n_parts) if len(counts) == 2 else _LEAST_OF_MANY_CLASSES
-            if 0 < counts[rarest := np.where(counts > 0, counts, len(codes)).argmin()] < needed:
+            needed = max(_LEAST_OF_TWO_CLASSES, n_parts)
+            if len(counts) == 2 and 0 < counts[rarest := counts.argmin()] < needed:
                 label = (role.levels[j] or np.unique(role.values[:, j]).tolist())[rarest]
                 raise ValueError(
                     f"The class {label!r} of {name!r} has {counts[rarest]} row(s), too few to appear in each "
-                    f"part; at least {needed} are needed. Merge or drop rare classes."
+                    f"part; at least {needed} are needed."
                 )
 
 

@@ -40,6 +40,17 @@ class Loss:
         """The loss of one prediction a row."""
         return self(y, prediction[:, None])[:, 0]
 
+    def gradient(self, y: Array, prediction: Array) -> Array:
+        """Rows x outputs: the loss's derivative in the prediction. Your own is taken to be like the squared one."""
+        if self.name == "log":
+            chance = np.maximum(
+                (all_classes(prediction) * all_classes(y)).sum(axis=1), self.least_probability / y.shape[1]
+            )
+            return (all_classes(y)[:, :1] - y) / chance[:, None]
+        errors = prediction - y
+        slopes = np.sign if self.name == "absolute" else lambda error: 2 * error
+        return slopes(errors) + (slopes(errors.sum(axis=1, keepdims=True)) if y.shape[1] > 1 else 0)
+
     def check_convex(self, y: Array, prediction: Array) -> None:
         """Probe a user's loss between pairs of its predictions."""
         if self.function is None:

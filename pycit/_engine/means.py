@@ -1,17 +1,20 @@
 """The first driver: studentised means of per-row scores."""
 
 from dataclasses import replace
+from itertools import product
 from math import inf, sqrt
 
 import numpy as np
 
 from pycit._base import Array
-from pycit._engine.ranks import EXTREMENESS, rank_among
+from pycit._engine.maximum import largest_normal
 from pycit._engine.verdict import SMALLEST_PVALUE, RowValues, Verdict, tail
-from pycit._kernels.streams import normals
+from pycit._product_law import Support, normal_score, strata_by, sum_moments
 from pycit.results import Effect
 
 MIN_CLUSTERS = 5
+NORMAL_SCORE = "normal score of the mean"
+_SADDLEPOINT = "saddlepoint, as the scores are skewed or sparse"
 
 
 def row_inflation(rows: RowValues) -> Array | float:
@@ -52,7 +55,10 @@ def t_verdict(statistic: float, alternative: str, df: float) -> Verdict:
 def studentised_mean(
     rows: RowValues, alternative: str = "greater", estimand: str | None = None, student: bool = False
 ) -> Verdict:
-    """sqrt(n) mean / sd of ``rows["score"]``, with divisor n unless Student's form is asked for."""
+    """sqrt(n) mean / sd of ``rows["score"]``, with divisor n unless Student's form is asked for.
+
+    Scores that are, to first order, the sum of ``rows["left"] * rows["right"]`` get that sum's law if they need it.
+    """
     scores = rows["score"]
     terms, df = error_terms(scores[:, None], rows)
     mean, error = float(scores.mean()), float(np.linalg.norm(terms))
@@ -62,50 +68,85 @@ def studentised_mean(
     effect = None if estimand is None else Effect(estimand, mean, error, df)
     if error == 0 and mean == 0:
         return replace(t_verdict(0.0, alternative, df), pvalue=1.0, effect=effect)
-    return replace(t_verdict(mean / max(error, 1e-16 * abs(mean)), alternative, df), effect=effect)
+    statistic = mean / max(error, 1e-16 * abs(mean))
+    if "left" in rows and is_irregular(rows["left"], rows["right"], rows):
+        statistic = _normal_scores([rows["left"]], [rows["right"]], scores[:, None], rows)[0]
+        verdict = t_verdict(statistic, alternative, df)
+        if effect is not None and statistic:
+            effect = replace(effect, std_error=max(error, mean / statistic))
+        return replace(verdict, statistic_name=NORMAL_SCORE, reference=_SADDLEPOINT, effect=effect)
+    return replace(t_verdict(statistic, alternative, df), effect=effect)
+
+
+def is_irregular(left: Array, right: Array, rows: RowValues) -> bool:
+    tolerance = rows.get("tolerance")
+    return tolerance is not None and bool(tolerance.exceeded(left, right).any())
+
+
+def row_strata(rows: RowValues) -> Array:
+    return strata_by(rows["fitted"]) if "fitted" in rows else np.zeros(len(rows["row"]), np.uint8)
+
+
+def _normal_scores(lefts: list[Array], rights: list[Array], scores: Array, rows: RowValues) -> Array:
+    """For the scores that each of `lefts` gives with each of `rights`."""
+    strata = row_strata(rows)
+    pairs = product(*([Support.of(values, strata) for values in side] for side in (lefts, rights)))
+    squares, widening = np.einsum("nk,nk->k", scores, scores), np.full(scores.shape[1], inflation(rows))
+    if "cluster" in rows:
+        by_cluster = np.column_stack([np.bincount(rows["cluster"], column) for column in scores.T])
+        widening = np.maximum((by_cluster**2).sum(axis=0) / (squares + 1e-300), 1)
+    totals = scores.sum(axis=0) / np.sqrt(widening)
+    return np.array([normal_score(*pair, *sums) for pair, *sums in zip(pairs, totals, squares, strict=True)])
 
 
 def risk_gap(rows: RowValues, seed: int = 0, student: bool = False) -> Verdict:
     return studentised_mean(rows, "greater", "risk gap: mean loss without x, less with x", student)
 
 
-def _standardised(scores: Array, rows: RowValues) -> tuple[Array, Array, float]:
-    """Each varying column's studentised mean, the means' correlation, and t's df."""
+def _standardised(rx: Array, ry: Array, rows: RowValues) -> tuple[Array, Array, float, bool]:
+    """Each varying product's studentised mean or normal score, their correlation, t's df, and which it is."""
+    rx, ry = rx[:, rx.any(axis=0)], ry[:, ry.any(axis=0)]
+    scores = products(rx, ry)
     terms, df = error_terms(scores, rows)
     errors = np.linalg.norm(terms, axis=0)
     varies = errors > 0
     terms = terms[:, varies] / errors[varies]
-    return scores.mean(axis=0)[varies] / errors[varies], terms.T @ terms, df
+    means, correlation = scores.mean(axis=0)[varies] / errors[varies], terms.T @ terms
+    if not is_irregular(rx, ry, rows):
+        return means, correlation, df, False
+    means = _normal_scores(list(rx.T[:, :, None]), list(ry.T[:, :, None]), scores, rows)[varies]
+    # The fewer the rows that carry each product, the less their own correlations can be trusted.
+    doubt = min(1.0, len(means) * sum_moments(rx, ry)[1].max())
+    units = [side / np.linalg.norm(side, axis=0) for side in (rx, ry)]
+    independent = np.kron(*(unit.T @ unit for unit in units))[np.ix_(varies, varies)]
+    return means, doubt * independent + (1 - doubt) * correlation, df, True
 
 
-def largest_mean(scores: Array, rows: RowValues, alternative: str, n_resamples: int, seed: int) -> Verdict:
-    """The most extreme column, against draws from the columns' joint normal (or t) law."""
-    means, correlation, df = _standardised(scores, rows)
-    values, vectors = np.linalg.eigh(correlation)
-    root = vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T
+def products(rx: Array, ry: Array) -> Array:
+    """Each x residual times each y residual."""
+    return (rx[:, :, None] * ry[:, None, :]).reshape(len(rx), -1)
 
-    def extreme(statistics: Array) -> Array:
-        signed = EXTREMENESS[alternative](statistics)
-        return signed.max(axis=0) if len(signed) else np.zeros(signed.shape[1:])
 
-    step = max(1, 2**20 // max(len(root), 1))
-    blocks = [normals(seed + start, len(root), min(step, n_resamples - start)) for start in range(0, n_resamples, step)]
-    null = np.concatenate([extreme(root @ block) for block in blocks])
+def largest_mean(rx: Array, ry: Array, rows: RowValues, alternative: str, n_resamples: int, seed: int) -> Verdict:
+    """The most extreme product, against the joint normal law of them all."""
+    means, correlation, df, irregular = _standardised(rx, ry, rows)
     if df < inf:
-        null /= np.sqrt(np.random.default_rng(seed).chisquare(df, n_resamples) / df)
-    verdict = rank_among(float(extreme(means)), null, "largest studentised mean", "Gaussian draws")
-    return replace(verdict, alternative=alternative)
+        from scipy.special import ndtri
+
+        means = np.sign(means) * -ndtri([tail(abs(mean), "greater", df) for mean in means])
+    name = "largest normal score" if irregular or df < inf else "largest studentised mean"
+    return largest_normal(means, correlation, name, alternative, n_resamples, seed)
 
 
-def quadratic_mean(scores: Array, rows: RowValues) -> Verdict:
-    """Wald's statistic on all the columns: chi-square, or Hotelling's F with clusters."""
+def quadratic_mean(rx: Array, ry: Array, rows: RowValues) -> Verdict:
+    """Wald's statistic on all the products: chi-square, or Hotelling's F with clusters."""
     from scipy.special import chdtrc, fdtrc
 
-    means, correlation, df = _standardised(scores, rows)
+    means, correlation, df, _ = _standardised(rx, ry, rows)
     values, vectors = np.linalg.eigh(correlation)
     kept = values > 1e-9
     statistic, rank = float(((means @ vectors)[kept] ** 2 / values[kept]).sum()), int(kept.sum())
-    if rank >= min(df, len(scores) - 1):
+    if rank >= min(df, len(rx) - 1):
         raise ValueError(f"statistic='quadratic' needs more rows, or clusters, than its {rank} products; use 'max'.")
     if df == inf:
         pvalue, reference = chdtrc(max(rank, 1), statistic), f"chi-square ({rank} df)"

@@ -10,6 +10,7 @@ from pycit._base import Array, Rows, check_count, check_flag
 from pycit._data import Sample
 from pycit._learners.folds import DEFAULT_FOLDS, assign_folds, hold_out, strata_of
 from pycit._parallel import check_n_jobs
+from pycit._product_law import FAR_TAIL, ORDINARY_LEVELS, Tolerance
 
 Rng = int | np.random.Generator | None
 
@@ -86,6 +87,11 @@ class Plan:
             )  # leaving each row out has nothing random to repeat
         return cls(scheme if asked else default, not asked, in_sample, n_repeats, as_seed(rng), check_n_jobs(n_jobs))
 
+    @property
+    def tolerance(self) -> Tolerance:
+        """For the normal law. A split that is fixed, not drawn, marks a call that repeats another's analysis."""
+        return ORDINARY_LEVELS if self.in_sample or isinstance(self.scheme.test_size, np.ndarray) else FAR_TAIL
+
     def parts(self, sample: Sample, seed: int) -> list[tuple[Rows, Rows]]:
         """The (training, test) rows of each split of one repeat."""
         test_size, n_folds = self.scheme
@@ -102,7 +108,7 @@ class Plan:
                 raise ValueError(f"n_folds={n_folds} needs as many {units}, and there are {folds.max() + 1}.")
             return [(folds != fold, folds == fold) for fold in range(folds.max() + 1)]
         if isinstance(test_size, np.ndarray):
-            held = _kept_mask(test_size, sample, strata)
+            held = _kept_mask(test_size, sample)
         else:
             held = hold_out(len(sample), test_size, strata, sample.cluster, seed)
         n_test = np.count_nonzero(held)
@@ -137,12 +143,12 @@ def _checked_share(test_size: Any) -> Any:
     raise ValueError(f"test_size must be a share between 0 and 1, or a boolean array of test rows; got {shown}.")
 
 
-def _kept_mask(mask: Array, sample: Sample, strata: list[Array]) -> Array:
+def _kept_mask(mask: Array, sample: Sample) -> Array:
     if len(mask) != len(sample.kept):
         raise ValueError(f"test_size marks {len(mask)} rows, but the data has {len(sample.kept)}.")
     held = mask[sample.kept]
     if sample.cluster is not None and np.intersect1d(sample.cluster[held], sample.cluster[~held]).size:
         raise ValueError("test_size puts rows of one cluster in both parts; mark whole clusters.")
-    if not held.all() and any(np.ptp(codes[~held]) == 0 for codes in strata):
+    if not held.all() and any(np.ptp(codes[~held]) == 0 for role in (sample.y, sample.x) for codes in strata_of(role)):
         raise ValueError("test_size leaves one class of x or y in the training rows; at least 2 are needed.")
     return held

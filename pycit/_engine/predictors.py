@@ -6,6 +6,7 @@ from pycit._base import Array, cached
 from pycit._data import Columns
 from pycit._engine.sections import GeneralSection, LinearSection, Section, predict_at
 from pycit._engine.split import Split
+from pycit._engine.verdict import RowValues
 from pycit._engine.x_fit import AutoSection, Shrinker
 from pycit._engine.x_part import Features, XPart
 from pycit._learners import Auto, Fit, Learner, LinearFit
@@ -69,15 +70,21 @@ class Predictor:
             left_out = left_out - self.backbone["test"] + split.backbone("test", resampled=False)
         split.report.record_fit("r2_full", test.y.dense(), left_out)
 
-    def gaps(self, without_x: Array) -> Array:
+    def gaps(self, without_x: Array) -> RowValues:
         """Each test row's loss under a prediction that does not know x, less its loss under g.
 
         A g that ignores x is no evidence for it, whatever rounding or another fit makes of the difference.
         """
         test, loss = self._split.test, self._split.loss
         if self.ignores_x:
-            return np.zeros(len(test))
-        return loss.each(test.y.dense(), without_x) - loss.each(test.y.dense(), self.prediction)
+            without_x = self.prediction
+        y = test.y.dense()
+        return {
+            "score": loss.each(y, without_x) - loss.each(y, self.prediction),
+            "left": self.prediction - without_x,
+            "right": -loss.gradient(y, without_x),
+            "fitted": without_x + (y - without_x) / len(self._split.sample),
+        }
 
     @cached
     def ignores_x(self) -> bool:

@@ -7,33 +7,41 @@ from typing import Any
 import numpy as np
 
 from pycit._base import Array
-from pycit._data import Sample, as_sample
-from pycit._engine.degenerate import is_rounding
+from pycit._data import Columns, Sample, as_sample
+from pycit._engine.degenerate import ROUNDING, is_rounding
 from pycit._engine.plan import Rng, as_seed
 from pycit._engine.split import Split
 from pycit._engine.verdict import RowValues, Verdict
 from pycit._learners import LeftOut
-from pycit._parallel import in_threads, single_threaded_blas
+from pycit._parallel import single_threaded_blas
+from pycit._product_law import ORDINARY_LEVELS
 from pycit.results import Result
 
 MAX_PRODUCTS = 2000
-_ROWS_WORTH_THREADS = 3000
 
 
 def residuals(split: Split, part: str = "test") -> RowValues:
-    """The keys are "rx" and "ry", rows x columns, and "leverage" where rows were left out one at a time."""
+    """The keys are "rx", "ry" and "fitted", rows x columns, and "leverage" where rows were left out one at a time."""
     sample = getattr(split, part)
-    fits = [lambda: split.x_mean(part), lambda: split.regress("y", split.models.learner, part)]
-    both_at_once = split.models.quick and len(split.sample) >= _ROWS_WORTH_THREADS
-    fitted = in_threads(lambda fit: fit(), fits, split.plan.n_jobs if both_at_once else 1)
-    return residual_pair(sample.x.dense(), fitted[0], sample.y.dense(), fitted[1])
+    x_fit, y_fit = split.regress_both(part)
+    return residual_pair(sample.x.dense(), x_fit, sample.y.dense(), y_fit)
 
 
 def residual_pair(x: Array, x_fit: LeftOut, y: Array, y_fit: LeftOut) -> RowValues:
     values = {"rx": _residual(x, x_fit), "ry": _residual(y, y_fit)}
+    values["fitted"] = np.hstack([x_fit.smooth(x), y_fit.smooth(y)])
     if x_fit.leverage is not None and y_fit.leverage is not None:
         values["leverage"] = min(x_fit.leverage.mean(axis=1), y_fit.leverage.mean(axis=1), key=np.sum)
     return values
+
+
+def with_first_levels(residual: Array, role: Columns) -> Array:
+    """Add the residual of each category's first level, so that no level is special."""
+    ends = np.cumsum([len(levels) - 1 if levels else 1 for levels in role.levels])
+    pairs = [(end, len(levels) - 1) for end, levels in zip(ends, role.levels, strict=True) if len(levels or ()) > 2]
+    first = np.array([-residual[:, end - width : end].sum(axis=1) for end, width in pairs]).reshape(-1, len(residual))
+    first[np.abs(first).max(axis=1) < ROUNDING] = 0
+    return np.hstack([residual, first.T])
 
 
 def _residual(target: Array, fit: LeftOut) -> Array:
@@ -43,12 +51,6 @@ def _residual(target: Array, fit: LeftOut) -> Array:
     if target.shape[1] > 1:
         residual[:, is_rounding(residual, target)] = 0  # a level that z determines
     return residual
-
-
-def products(rows: RowValues) -> Array:
-    """Each x residual times each y residual."""
-    rx, ry = rows["rx"], rows["ry"]
-    return (rx[:, :, None] * ry[:, None, :]).reshape(len(rx), -1)
 
 
 def check_pairs(sample: Sample) -> None:
@@ -72,7 +74,8 @@ def from_residuals(
         if any(role.levels):
             raise ValueError(f"Residuals must be numbers, but one of {role.names} is a category.")
     check_pairs(sample)
-    rows = {"rx": np.array(sample.x.values), "ry": np.array(sample.y.values)}
+    rows = {"rx": np.array(sample.x.values), "ry": np.array(sample.y.values), "row": np.arange(len(sample))}
+    rows |= {"tolerance": ORDINARY_LEVELS, "sample": sample}
     if sample.cluster is not None:
         rows["cluster"] = sample.cluster
     with single_threaded_blas():

@@ -83,6 +83,7 @@ def _repeat(
     reports: list[Report],
 ) -> Verdict:
     common, verdicts = (test, sample, plan, models, Memo()), []
+    about = {"tolerance": plan.tolerance, "sample": sample}
     for repeat in range(plan.n_repeats):
         seed = child_seed(plan.seed, repeat)
         parts = plan.parts(sample, seed) if repeat else parts
@@ -95,7 +96,7 @@ def _repeat(
         outputs = [output for output, _ in done]
         reports += [report for _, report in done]
         if test.conclude is not None:
-            verdicts.append(test.conclude(_pooled(outputs, parts, sample), child_seed(seed, -1)))
+            verdicts.append(test.conclude(_pooled(outputs, parts, sample) | about, child_seed(seed, -1)))
         else:
             verdicts.append(outputs[0] if len(outputs) == 1 else bonferroni(outputs))
     return verdicts[0] if len(verdicts) == 1 else test.combine_repeats(verdicts)

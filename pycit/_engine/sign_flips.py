@@ -55,6 +55,4 @@ class KernelForm:
 
     def _points(self, z: Columns) -> Array:
         inputs = self._scaler(z)
-        sizes = self._scaler.factor_sizes
-        levels = [codes == np.arange(size)[:, None] for codes, size in zip(inputs.codes, sizes, strict=True)]
-        return np.concatenate([inputs.linear, *levels]).T
+        return np.concatenate([inputs.linear, *self._scaler.indicators(inputs)]).T

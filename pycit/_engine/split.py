@@ -17,6 +17,7 @@ from pycit._engine.models import Models
 from pycit._engine.plan import Plan
 from pycit._learners import Folding, Learner, LeftOut
 from pycit._learners.folds import class_codes
+from pycit._parallel import in_threads
 from pycit.conditional._fitting import Regression
 from pycit.conditional._joint import Conditional
 from pycit.conditional._laws import LawFit, Learned
@@ -24,6 +25,7 @@ from pycit.conditional._laws import LawFit, Learned
 T = TypeVar("T")
 
 _OVERLAP = 0.05
+_ROWS_WORTH_THREADS = 3000
 
 
 class Memo:
@@ -71,6 +73,11 @@ class Split:
         self.report = Report()
         self.shared, self._own = shared, Memo()
 
+    def tested(self, rows: dict[str, Any]) -> dict[str, Any]:
+        """Values at the test rows, with what their mean's null law needs."""
+        rows = rows | {"row": np.arange(len(self.sample))[self.rows["test"]], "tolerance": self.plan.tolerance}
+        return rows if self.test.cluster is None else rows | {"cluster": self.test.cluster}
+
     @cached
     def train(self) -> Sample:
         return self.sample if isinstance(self.rows["train"], slice) else self.sample.take(self.rows["train"])
@@ -114,6 +121,21 @@ class Split:
         if part == "test":
             self._record(role, fitted.prediction, f"{role} given z", fitted.description)
         return fitted
+
+    def regress_both(self, part: str) -> list[LeftOut]:
+        """The regressions of x and of y on z, at one part's rows."""
+        sample, learner, law = self.sample, self.models.learner, self.models.law
+        if self.plan.shares_rows and law == Learned(learner) and sample.unlabeled_z is None:
+            folding = self._folding(self.plan.seed, sample.cluster)
+            both = self.shared.get("both", lambda: learner.left_out_together(sample.z, [sample.x, sample.y], folding))
+            if both is not None:
+                fits = [fit.take(self._own_rows(part, shared=True)) for fit in both]
+                for role, fit in zip("xy", fits if part == "test" else (), strict=False):
+                    self._record(role, fit.prediction, f"{role} given z", fit.description)
+                return fits
+        tasks = [lambda: self.x_mean(part), lambda: self.regress("y", learner, part)]
+        at_once = self.models.quick and len(sample) >= _ROWS_WORTH_THREADS
+        return in_threads(lambda task: task(), tasks, self.plan.n_jobs if at_once else 1)
 
     def law(self, resampled: bool = False) -> LawFit:
         """The law of x given z. It is kept from test rows that are `resampled`, whatever the plan."""

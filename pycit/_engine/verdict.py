@@ -35,6 +35,7 @@ class Verdict:
     diagnostics: Mapping[str, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     pvalue_factor: int = 1
+    resampling_error: float | None = None
 
     def noting(self, note: str, **changes: Any) -> "Verdict":
         return replace(self, notes=(*self.notes, note), **changes)

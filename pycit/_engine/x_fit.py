@@ -8,8 +8,8 @@ import numpy as np
 from pycit._base import Array, Rows
 from pycit._engine.sections import is_numeric
 from pycit._engine.x_part import ROWS_FOR_LAYOUT, Features, times
-from pycit._learners.surface.evidence import inverse_root
-from pycit._learners.surface.screen import surprise
+from pycit._learners.surface.features import inverse_root
+from pycit._learners.surface.screen import log_likelihood_ratio
 from pycit.conditional._joint import Draws
 from pycit.conditional._resampling import Tiles
 
@@ -45,7 +45,7 @@ class Shrinker:
         kept = (squares > 2 * log(squares[:, 0].size) + 2.5) * (1 - 1 / squares)
         for group in self._groups:
             total, df = squares[group].sum(axis=0), group.stop - group.start
-            stands_out = surprise(total, df) > 2 + log(len(self._groups) * scores.shape[2])
+            stands_out = log_likelihood_ratio(total, df) > 2 + log(len(self._groups) * scores.shape[2])
             kept[group] = np.maximum(kept[group], stands_out * (1 - df / total))
         # Slopes shrunk to nothing would make pooled folds reject too often, so they keep most of their size.
         kept[:width] = np.maximum(kept[:width], np.maximum(0.6, 1 - (width - 1) / squares[:width].sum(axis=0)))

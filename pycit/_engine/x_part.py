@@ -21,6 +21,7 @@ from pycit.conditional._joint import Conditional, Draws
 
 _MAX_CURVED_COLUMNS = 8
 _MAX_MODIFIERS = 24
+_MAX_MODIFYING_LEVELS = 16
 _MAX_INTERACTIONS = 200
 ROWS_FOR_LAYOUT = 4000
 
@@ -72,17 +73,23 @@ class XPart:
         some = slice(None, None, max(1, len(z) // ROWS_FOR_LAYOUT))
         self._scaler = Scaler(z.take(some))
         count = min(_MAX_MODIFIERS, _MAX_INTERACTIONS // self.width, len(z) // (8 * self.width))
-        self._modifying = _most_relevant(self._scaler(z.take(some)).warped, residual[some], count)
+        self._modifying = _most_relevant(self._candidates(z.take(some)), residual[some], count)
         self._n_squares = len(self._modifying) * (2 * len(self._modifying) <= count)
         self._with_mean = self.width == 1
         size = len(self._modifying) + self._n_squares + self._with_mean
         self.interactions = [slice(end + k * size, end + (k + 1) * size) for k in range(self.width)]
         self.size = end + self.width * size
 
+    def _candidates(self, z: Columns) -> Array:
+        """Columns x rows: what x's effect may change with. A level's indicator is scaled as if all were as common."""
+        inputs = self._scaler(z)
+        factors = self._scaler.indicators(inputs, _MAX_MODIFYING_LEVELS)
+        return np.concatenate([inputs.warped, *((len(f) * f - 1) / np.sqrt(len(f) - 1) for f in factors)])
+
     def at(self, z: Columns, law: Conditional, seed: int) -> "Features":
         modifiers, centres = [], []
         for tile, rows in enumerate(row_tiles(len(z), ROWS_FOR_LAYOUT)):
-            warped, here = self._scaler(z.take(rows)).warped[self._modifying], law.take(rows)
+            warped, here = self._candidates(z.take(rows))[self._modifying], law.take(rows)
             mean = np.clip((here.mean - self._x_centre) / self._x_unit, -3, 3).T[: self._with_mean]
             modifiers.append(np.concatenate([warped, warped[: self._n_squares] ** 2 - 1, mean], dtype=np.float32).T)
             if self.curves:

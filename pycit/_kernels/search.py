@@ -13,30 +13,47 @@ def farthest_points(points: Array, chosen: Array) -> float:
     Once every distinct point is covered, the rest of `chosen` is left as it was.
     """
     n_axes, n = points.shape
-    nearest = np.empty(n)
-    distance = np.empty(n)
-    radius = 0.0
-    row = 0
-    for step in range(len(chosen) + 1):
+    nearest, distance, tilt = np.empty(n), np.empty(n), np.ones(n)
+    for axis in range(n_axes):
         for i in range(n):
-            distance[i] = 0.0
+            # Settles ties by position in space, so that neither rounding nor the rows' order can.
+            tilt[i] += 1e-3 * (1 + axis * 1e-3) * points[axis, i] / (2.3 + abs(points[axis, i] - 0.4))
+    radius, row = 0.0, 0
+    for step in range(len(chosen) + 1):
+        distance[:] = 0.0
         for axis in range(n_axes):
             centre = points[axis, row] if step else 0.0
             for i in range(n):
                 distance[i] += (points[axis, i] - centre) ** 2
         for i in range(n):
-            nearest[i] = distance[i] if step < 2 else min(nearest[i], distance[i])
+            nearest[i] = distance[i] * tilt[i] if step < 2 else min(nearest[i], distance[i] * tilt[i])
         if step:
             chosen[step - 1] = row
         farthest = 0.0
         for i in range(n):
-            # The margin settles ties by row, so that rounding in the user's units cannot.
-            if nearest[i] > farthest * 1.0001:
+            if nearest[i] > farthest:
                 farthest, row = nearest[i], i
         if step and farthest < 1e-9:
             break
         radius = farthest
     return radius
+
+
+@kernel
+def radial_basis(points: Array, centres: Array, out: Array) -> None:
+    """Fill `out` (centres x rows) with (1 - d^2 / 128)^64: a Gaussian of the distance, without an exponential."""
+    for k in range(len(centres)):
+        row = out[k]
+        row[:] = 1.0
+        for axis in range(len(points)):
+            centre, along = centres[k, axis], points[axis]
+            for i in range(len(row)):
+                row[i] -= (along[i] - centre) ** 2 / 128
+        for i in range(len(row)):
+            value = max(row[i], 0.4)  # keeps subnormal numbers, which are slow, out of the matrix products
+            for _ in range(6):
+                value *= value
+            row[i] = value
 
 
 @kernel

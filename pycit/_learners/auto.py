@@ -1,101 +1,87 @@
-"""The default learner: a searched, deliberately undersmoothed surface for each target."""
+"""The default learner: a searched, deliberately undersmoothed surface."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from weakref import ref
+from functools import reduce
 
 import numpy as np
 
 from pycit._base import Array, cached
 from pycit._data import Columns
-from pycit._learners.base import Folding, Learner, LeftOut, SideBySide
+from pycit._learners.base import Folding, Learner, LeftOut
 from pycit._learners.sharing import shared
-from pycit._learners.surface.inputs import Scaler
-from pycit._learners.surface.ridge import Surface
+from pycit._learners.surface.ridge import Basis, Surface
 from pycit._learners.surface.screen import Screen
 from pycit._learners.surface.search import search
-
-# Past this many rows the search reads a subsample. It grows faster than the square root of the rows, so
-# that what the search misses keeps shrinking against the standard error. The fit uses every row.
-_SEARCH_ALL_ROWS = 4000
-_SEARCH_GROWTH = 0.55
-# More targets than this share one basis, searched on their most predictable combinations.
-_MAX_SEPARATE_TARGETS = 8
+from pycit._learners.surface.subsample import rows_to_search
 
 
 @dataclass(frozen=True)
-class AutoFit(SideBySide):
-    fits: Sequence[Surface]
+class AutoFit:
+    surface: Surface
 
     @property
     def description(self) -> str:
-        kinds = dict.fromkeys(kind for fit in self.fits for kind in fit.kinds)
-        return f"auto ({', '.join(kinds) or 'constant'})"
+        return f"auto ({', '.join(self.surface.kinds) or 'constant'})"
 
     @property
     def is_constant(self) -> bool:
-        return not any(fit.kinds for fit in self.fits)
+        return not self.surface.kinds
 
     @cached
     def left_out(self) -> LeftOut:
-        prediction = np.concatenate([fit.left_out for fit in self.fits], axis=1)
-        leverage = [np.broadcast_to(fit.leverage[:, None], fit.left_out.shape) for fit in self.fits]
-        return LeftOut(prediction, self.description, np.concatenate(leverage, axis=1))
+        prediction, leverage = self.surface.left_out, self.surface.leverage
+        return LeftOut(prediction, self.description, np.broadcast_to(leverage[:, None], prediction.shape))
+
+    def predict(self, z: Columns) -> Array:
+        return self.surface.predict(z)
 
 
+@dataclass(frozen=True)
 class Auto(Learner):
     """Undersmoothed for the fits that a test's level rests on; tuned for prediction otherwise."""
 
+    undersmooth: bool = True
     name = "auto"
     closed_form = True
-
-    def __init__(self, undersmooth: bool = True) -> None:
-        self._undersmooth = undersmooth
 
     def fit(self, z: Columns, target: Columns, folding: Folding) -> AutoFit:
         dense, cluster = target.dense(), folding.cluster
         arrays = [dense, z.values] if cluster is None else [dense, z.values, cluster]
-        settings = z.levels, z.informative, dense.shape, self._undersmooth, cluster is None or folding.seed
+        settings = z.levels, z.informative, dense.shape, self.undersmooth, cluster is None or folding.seed
         return shared(lambda: self._fit(z, target, dense, folding), arrays, settings)
 
     def left_out(self, z: Columns, target: Columns, folding: Folding) -> LeftOut:
         return self.fit(z, target, folding).left_out
+
+    def left_out_together(self, z: Columns, targets: Sequence[Columns], folding: Folding) -> list[LeftOut]:
+        """One smoother for all the targets, so that a term that shows in any is removed from each."""
+        whole = self.left_out(z, reduce(Columns.beside, targets), folding)
+        ends = np.cumsum([len(target.dense_names) for target in targets])
+        return [whole.select(slice(start, end)) for start, end in zip([0, *ends], ends, strict=False)]
 
     def for_prediction(self) -> "Auto":
         return Auto(undersmooth=False)
 
     def _fit(self, z: Columns, target: Columns, dense: Array, folding: Folding) -> AutoFit:
         repetition = 1.0 if folding.cluster is None else _design_effect(z, dense, folding.cluster)
-        rows = _rows_to_search(len(z), repetition, folding.cluster)
-        scaler, screen = _prepare(z) if rows is None else _prepare(z.take(rows))
-        searched = dense if rows is None else dense[rows]
-        together = dense.shape[1] > _MAX_SEPARATE_TARGETS
-        if together:
-            searched = screen.predictable_combinations(searched, _MAX_SEPARATE_TARGETS // 2)
-        bases = [search(screen, column, scaler.factor_sizes, self._undersmooth) for column in searched.T]
-        groups = [dense] if together else [dense[:, [j]] for j in range(len(bases))]
-        if together:
-            bases = [[term for basis in bases for term in basis]]
+        rows = rows_to_search(z, dense, repetition)
+        screen = Screen(z if rows is None else z.take(rows))
+        model = search(screen, _searched_targets(target if rows is None else target.take(rows)), self.undersmooth)
+        basis = Basis(screen.scaler, tuple(model.places), model.final_penalty * repetition)
         folds = None if folding.cluster is None else folding.folds(target)
-        inputs = screen.inputs if rows is None else None
-        return AutoFit(
-            [
-                Surface([(term, v / repetition) for term, v in basis], scaler, z, group, inputs, folds)
-                for basis, group in zip(bases, groups, strict=True)
-            ]
-        )
+        return AutoFit(Surface(basis, z, dense, (model.features, model.gram) if rows is None else None, folds))
 
 
-_prepared: dict[int, tuple[object, Scaler, Screen]] = {}
-
-
-def _prepare(z: Columns) -> tuple[Scaler, Screen]:
-    """z's ranks and scaling, kept while z lives, since x and y are both regressed on it."""
-    key = id(z)
-    if key not in _prepared:
-        scaler = Scaler(z)
-        _prepared[key] = ref(z, lambda _: _prepared.pop(key, None)), scaler, Screen(scaler(z))
-    return _prepared[key][1:]
+def _searched_targets(target: Columns) -> Array:
+    """The dense columns, with a category's most common level left out rather than its first."""
+    if not any(target.levels):
+        return target.values
+    columns = []
+    for values, levels in zip(target.values.T, target.levels, strict=True):
+        common = np.argsort(np.bincount(values.astype(np.intp)), kind="stable") if levels else ()
+        columns += [values == level for level in common[:-1] if len(common) > 2] or [values]
+    return np.column_stack(columns).astype(float)
 
 
 def _design_effect(z: Columns, target: Array, cluster: Array) -> float:
@@ -110,15 +96,3 @@ def _design_effect(z: Columns, target: Array, cluster: Array) -> float:
 
     both = max(0, *map(likeness, target.T)) * max(0, *(likeness(z.values[:, j]) for j in z.informative))
     return 1 + (float(sizes.mean()) - 1) * both
-
-
-def _rows_to_search(n: int, repetition: float, cluster: Array | None) -> Array | None:
-    size = max(n / repetition, min(n, 20))
-    if size > _SEARCH_ALL_ROWS:
-        size = _SEARCH_ALL_ROWS * (size / _SEARCH_ALL_ROWS) ** _SEARCH_GROWTH
-    if size > 0.95 * n:
-        return None
-    order = np.random.default_rng(0).permutation(n)
-    if cluster is not None:
-        order = order[np.argsort(cluster[order], kind="stable")]
-    return np.sort(order[(np.arange(int(size)) * n / int(size)).astype(np.intp)])

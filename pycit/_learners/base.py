@@ -47,6 +47,14 @@ class LeftOut:
         """The fitted values of these rows, whose dense `target` this is."""
         return self.prediction + (0 if self.leverage is None else self.leverage * (target - self.prediction))
 
+    def smooth(self, target: Array) -> Array:
+        """The predictions, less the trace of its own row that a mean of all the other rows has."""
+        return self.prediction + (0 if self.leverage is None else (target - self.prediction) / len(target))
+
+    def select(self, columns: slice) -> "LeftOut":
+        leverage = None if self.leverage is None else self.leverage[:, columns]
+        return LeftOut(self.prediction[:, columns], self.description, leverage)
+
     def take(self, rows: Array | slice) -> "LeftOut":
         return LeftOut(self.prediction[rows], self.description, None if self.leverage is None else self.leverage[rows])
 
@@ -69,6 +77,10 @@ class Learner(ABC):
         for fold, part in enumerate(parts):
             prediction[folds == fold] = part
         return LeftOut(prediction, self.name)
+
+    def left_out_together(self, z: Columns, targets: Sequence[Columns], folding: Folding) -> list[LeftOut] | None:
+        """The same for several targets at once, if that is better than one by one."""
+        return None
 
     def wants_classes(self) -> bool:
         """Whether a numeric target's values are to be read as labels."""

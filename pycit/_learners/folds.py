@@ -21,9 +21,13 @@ def class_codes(columns: Columns, column: int) -> Array | None:
 
 
 def strata_of(*roles: Columns) -> list[Array]:
-    """The class codes of the first few columns of each role that have them."""
-    found = (class_codes(role, j) for role in roles for j in range(min(len(role.names), 4)))
-    return [codes for codes in found if codes is not None]
+    """The class codes of the first few columns of one role: that which most needs its classes in every part.
+
+    Never of both x and y, which would copy the training rows' chance association into the test rows.
+    """
+    found = [[class_codes(role, j) for j in range(min(len(role.names), 4))] for role in roles]
+    candidates = [[codes for codes in role if codes is not None] for role in found]
+    return min(candidates, key=lambda role: min((len(c) - np.bincount(c).max() for c in role), default=np.inf))
 
 
 def _deal(n: int, strata: list[Array], cluster: Array | None, seed: int) -> tuple[Array, int]:

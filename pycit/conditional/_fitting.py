@@ -162,7 +162,7 @@ class FittedClasses:
             raw, codes = all_classes(fit.left_out.in_sample(factor.dense()))[rows], factor.values[rows, 0]
             self._spread = raw.std(axis=0) + 0.05 * raw.mean(axis=0) + 1e-9
             self._centre = raw.mean(axis=0)
-            share = max(max(surface.leverage.mean() for surface in fit.fits), 10 / len(z))
+            share = max(fit.surface.leverage.mean(), 10 / len(z))
             self._error = np.sqrt(np.abs(self._centre * (1 - self._centre)) * share) + 1e-4
             self._calibration = {
                 k: fit_logistic(features, (codes == k).astype(np.intp), 2, 1.0, offset)

@@ -21,11 +21,13 @@ from pycit._engine import (
     run,
     studentised_mean,
 )
+from pycit._engine.means import is_irregular, products
 from pycit._engine.plan import Rng
-from pycit._engine.residuals import check_pairs, from_residuals, products
+from pycit._engine.residuals import check_pairs, from_residuals, residuals, with_first_levels
 from pycit._engine.sensitivity import error_to_explain_covariance
-from pycit._engine.slopes import equivalence, outside, residuals_for_slope, slope
+from pycit._engine.slopes import equivalence, outside, slope
 from pycit._learners import LearnerLike
+from pycit._product_law import FAR_TAIL
 from pycit.methods._keywords import Keyword, one_of
 from pycit.methods._spec import specified
 from pycit.results import Result
@@ -83,7 +85,7 @@ def gcm(
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
     plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample)
-    test = Test("gcm", _TITLE, residuals_for_slope, conclude, null_text=None if margin is None else outside(margin))
+    test = Test("gcm", _TITLE, residuals, conclude, null_text=None if margin is None else outside(margin))
     return run(test, sample, plan, Models.of(learner, x_model))
 
 
@@ -136,15 +138,19 @@ def _conclusion(statistic: str, alternative: str, margin: float | None, n_resamp
 def _conclude(
     rows: RowValues, seed: int, statistic: str, alternative: str, margin: float | None, n_resamples: int
 ) -> Verdict:
-    scores = products(rows)
-    effect = slope(rows) if scores.shape[1] == 1 else None
+    rx, ry = rows["rx"], rows["ry"]
+    effect = slope(rows, is_irregular(rx, ry, rows)) if rx.shape[1] == ry.shape[1] == 1 else None
     if margin is not None:
         verdict = equivalence(effect, margin)
     elif statistic == "quadratic":
-        verdict = quadratic_mean(scores, rows)
+        verdict = quadratic_mean(rx, ry, rows)
     elif effect is None:
-        verdict = largest_mean(scores, rows, alternative, n_resamples, seed)
+        if rows["tolerance"] is FAR_TAIL and alternative == "two-sided":
+            rx, ry = with_first_levels(rx, rows["sample"].x), with_first_levels(ry, rows["sample"].y)
+        verdict = largest_mean(rx, ry, rows, alternative, n_resamples, seed)
     else:
-        verdict = studentised_mean(rows | {"score": scores[:, 0]}, alternative=alternative)
+        verdict = studentised_mean(
+            rows | {"score": products(rx, ry)[:, 0], "left": rx, "right": ry}, alternative=alternative
+        )
     diagnostics = error_to_explain_covariance(verdict, rows) if margin is None else {}
     return replace(verdict, effect=effect, residuals=(rows["rx"], rows["ry"]), diagnostics=diagnostics)

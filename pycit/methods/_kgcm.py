@@ -20,9 +20,9 @@ from pycit._engine import (
     rank_among,
     run,
 )
-from pycit._engine.means import inflation
+from pycit._engine.means import inflation, products
 from pycit._engine.plan import Rng
-from pycit._engine.residuals import check_pairs, products, residuals
+from pycit._engine.residuals import check_pairs, residuals
 from pycit._engine.sign_flips import KernelForm
 from pycit._learners import LearnerLike
 from pycit.methods._spec import specified
@@ -72,7 +72,7 @@ def kgcm(
 
 
 def _conclude(rows: RowValues, seed: int, z: Columns, n_resamples: int, n_jobs: int | None) -> Verdict:
-    z, scores = z.take(rows["row"]), products(rows)
+    z, scores = z.take(rows["row"]), products(rows["rx"], rows["ry"])
     spread = np.sqrt((scores**2).mean(axis=0))
     form = KernelForm(z, scores / np.where(spread > 0, spread, inf), seed)
     observed, null = form.observed_and_flipped(n_resamples, n_jobs)

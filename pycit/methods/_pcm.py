@@ -62,8 +62,8 @@ def _verdict(split: Split) -> Verdict:
     direction = _direction(split, learner)
     fit = learner.left_out(test.z, numbers(direction), split.folding("f", test.cluster))
     rows = residual_pair(direction, fit, test.y.dense(), split.regress("y", split.models.learner))
-    rows["score"] = (rows["rx"] * rows["ry"]).sum(axis=1)
-    return studentised_mean(rows if test.cluster is None else rows | {"cluster": test.cluster})
+    rows |= {"score": (rows["rx"] * rows["ry"]).sum(axis=1), "left": rows["rx"], "right": rows["ry"]}
+    return studentised_mean(split.tested(rows))
 
 
 def _direction(split: Split, learner: Learner) -> Array:

@@ -71,7 +71,7 @@ def _loss_gaps(split: Split) -> RowValues:
     # Jensen: under the null, averaging x out cannot raise a convex risk.
     without_x = loss.each(y, h)
     split.report.record_mean("jensen_gap", average_loss - without_x)
-    values = {"score": g.gaps(h)}
+    values = g.gaps(h)
     return values | ({"gap": average_loss - without_x, "loss": without_x} if loss.name == "squared" else {})
 
 

@@ -70,4 +70,4 @@ def _loss_gaps(split: Split, h_learner: Learner) -> RowValues:
     fit = g.regress_on_z(h_learner)
     split.report.settings["g given z"] = fit.description
     h = g.backbone["test"] + fit.predict(split.test.z)
-    return {"score": g.gaps(h)}
+    return g.gaps(h)

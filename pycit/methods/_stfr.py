@@ -79,8 +79,9 @@ def _loss_gaps(split: Split, reduced: Learner, noise_scale: float) -> RowValues:
     g = Predictor(split)
     # Only the default pair shares its fit on z. Any other must learn from the very same rows to be compared.
     alike = isinstance(reduced, Auto) and isinstance(split.models.learner, Auto)
-    scores = g.gaps(split.regress("y", reduced, own_rows=not alike).prediction)
+    rows = g.gaps(split.regress("y", reduced, own_rows=not alike).prediction)
     if noise_scale:
         spread = noise_scale * split.loss.each(split.test.y.dense(), g.prediction).std()
-        scores += np.random.default_rng(split.stream("noise")).normal(0, spread, len(scores))
-    return {"score": scores}
+        noise = np.random.default_rng(split.stream("noise")).normal(0, spread, len(split.test))
+        return {"score": rows["score"] + noise}
+    return rows

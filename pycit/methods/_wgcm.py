@@ -18,8 +18,9 @@ from pycit._engine import (
     studentised_mean,
 )
 from pycit._engine.categories import without_thin_categories
+from pycit._engine.means import products
 from pycit._engine.plan import Rng
-from pycit._engine.residuals import check_pairs, products, residuals
+from pycit._engine.residuals import check_pairs, residuals
 from pycit._learners import LearnerLike
 from pycit._learners.base import numbers
 from pycit.methods._spec import specified
@@ -72,12 +73,13 @@ def wgcm(
 
 def _verdict(split: Split) -> Verdict:
     train, test, learner = split.train, split.test, split.models.learner.for_numbers().for_prediction()
-    learned = products(residuals(split, "train"))
+    trained = residuals(split, "train")
+    learned = products(trained["rx"], trained["ry"])
     columns = without_thin_categories(split.sample.z)
     covariance = learner.fit(train.z.select(columns), numbers(learned), split.folding("sign", train.cluster))
     rows, spread = residuals(split), learned.std(axis=0)
-    rows["score"] = (np.sign(covariance.predict(test.z.select(columns))) * products(rows)) @ (
-        1 / np.where(spread > 0, spread, inf)
-    )
-    verdict = studentised_mean(rows if test.cluster is None else rows | {"cluster": test.cluster})
+    weights = np.sign(covariance.predict(test.z.select(columns))) / np.where(spread > 0, spread, inf)
+    left = np.einsum("nj,njk->nk", rows["rx"], weights.reshape(len(test), rows["rx"].shape[1], -1))
+    rows |= {"score": (left * rows["ry"]).sum(axis=1), "left": left, "right": rows["ry"]}
+    verdict = studentised_mean(split.tested(rows))
     return replace(verdict, residuals=(rows["rx"], rows["ry"]))

@@ -1,9 +1,10 @@
 """An estimate and its confidence interval."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pycit._base import check_alpha
+from pycit._product_law import SlopeTest
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Effect:
         the variance of mean(b), each over mean(b)**2. The interval is then Fieller's.
     alpha_divisor : int
         Widens the interval to agree with a p-value that was multiplied by this.
+    test : SlopeTest, optional
+        For skewed or sparse scores, the saddlepoint test that the interval inverts.
 
     Examples
     --------
@@ -36,6 +39,7 @@ class Effect:
     df: float = math.inf
     ratio_moments: tuple[float, float, float] | None = None
     alpha_divisor: int = 1
+    test: SlopeTest | None = field(default=None, repr=False, compare=False)
 
     def conf_int(self, alpha: float = 0.05) -> tuple[float, float]:
         """Return the two-sided interval of level ``1 - alpha``.
@@ -48,6 +52,8 @@ class Effect:
         tail = check_alpha(alpha) / 2 / self.alpha_divisor
         quantile = -float(ndtri(tail) if math.isinf(self.df) else stdtrit(self.df, tail))
         estimate = float(self.estimate)
+        if self.test is not None:
+            return self.test.interval(estimate, float(self.std_error), quantile)
         if self.ratio_moments is None:
             half_width = quantile * float(self.std_error)
             return estimate - half_width, estimate + half_width

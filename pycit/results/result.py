@@ -52,6 +52,8 @@ class Result(Report):
         The null hypothesis, where it is not conditional independence.
     pvalue_factor : int
         What the p-value was multiplied by, to combine folds or repeats.
+    resampling_error : float or None
+        The standard error of a p-value from importance sampling, before `pvalue_factor`.
 
     Examples
     --------
@@ -86,6 +88,7 @@ class Result(Report):
     residuals: tuple[Array, Array] | None = None
     null_text: str | None = None
     pvalue_factor: int = 1
+    resampling_error: float | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -105,6 +108,8 @@ class Result(Report):
         """The standard error that resampling adds to the p-value; None without resampling."""
         if self.null_distribution is None or not len(self.null_distribution):
             return None
+        if self.resampling_error is not None:
+            return float(self.resampling_error * self.pvalue_factor)
         return math.sqrt(self.pvalue * (self.pvalue_factor - self.pvalue) / len(self.null_distribution))
 
     @property
@@ -149,7 +154,7 @@ class Result(Report):
         effect = self.effect
         hidden = ("null_distribution", "reference_law", "effect", "residuals", "null_text", "pvalue_factor")
         return json_safe(
-            {name: value for name, value in vars(self).items() if name not in hidden}
+            {name: value for name, value in vars(self).items() if name not in (*hidden, "resampling_error")}
             | {
                 "null_hypothesis": self.null_hypothesis,
                 "n_resamples": None if self.null_distribution is None else len(self.null_distribution),

@@ -1,4 +1,4 @@
-"""Which terms are worth a trial, given the residual so far."""
+"""Which terms in z's numbers are worth a trial, given the residual so far."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -8,13 +8,14 @@ import numpy as np
 
 from pycit._base import Array
 from pycit._learners.surface.evidence import Evidence
-from pycit._learners.surface.pursuit import find_box, find_ridge
-from pycit._learners.surface.screen import SHORTLIST, Screen, surprise
-from pycit._learners.surface.terms import Axes, Bumps, Linear, Products, Ridge, Term, link_basis, n_centres
+from pycit._learners.surface.pursuit import find_box, find_single_index
+from pycit._learners.surface.screen import SHORTLIST, Screen, log_likelihood_ratio
+from pycit._learners.surface.terms import Axes, RadialBasis, Linear, Products, SingleIndex, Term, link_basis, n_centres
 
 _MAX_JOINT_AXES = 6
 _MAX_PRODUCT_COLUMNS = 200
 _PER_KIND = 3
+_FEW_RESIDUAL_DF = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +27,10 @@ class Proposal:
 class Proposer:
     """Proposes each term once, when a screen first points to it."""
 
-    def __init__(self, screen: Screen, model: Evidence, target: Array, thrift: float) -> None:
-        self._screen, self._model, self._target = screen, model, target
-        self._width, self._thrift = len(screen.order), thrift
+    def __init__(self, screen: Screen, model: Evidence, undersmooth: bool) -> None:
+        self._screen, self._model, self._target = screen, model, model.target
+        self._width, self._undersmooth = len(screen.order), undersmooth
+        self.shortlist = np.arange(0)
         self._proposed: set[Hashable] = set()
         self._curved: dict[int, None] = {}
         self._surfaces: list[Axes] = []
@@ -37,25 +39,24 @@ class Proposer:
         self._n_accepted = 0
         self._diffuse = False
 
-    def __call__(self, room: int) -> list[Proposal]:
-        """New proposals, none with more than `room` features."""
+    def __call__(self, residual: Array, room: int) -> list[Proposal]:
+        """New proposals for a residual of unit variance, none with more than `room` features."""
         if not self._width:
             return []
         self._room = room
-        residual = self._model.residual / np.sqrt(self._model.noise_variance)
         curves, spread = self._screen.curves(residual), self._screen.spread(residual)
         promise = curves.max(axis=1) + spread
         if self._width > SHORTLIST:
             promise += (self._screen.inputs.linear @ self._target) ** 2 / self._model.n
         promise[list(self._curved)] = np.inf
         ranked = np.argsort(-promise)
-        shortlist = np.sort(ranked[:SHORTLIST])
+        self.shortlist = shortlist = np.sort(ranked[:SHORTLIST])
         proposals = [
             *self._curves(curves),
             *self._interactions(residual, shortlist, spread),
             *self._quadratics(residual, np.sort(ranked[:_MAX_PRODUCT_COLUMNS]), shortlist),
         ]
-        if box := find_box(self._screen, self._model, shortlist, self._interacting, self._thrift):
+        if box := find_box(self._screen, self._model, shortlist, self._interacting, self.penalty_multiplier):
             proposals.append(Proposal(*box))
         return proposals
 
@@ -63,45 +64,57 @@ class Proposer:
         """What accepting `term` makes worth trying: the same shape, finer."""
         self._room = room
         self._n_accepted += 1
-        self._diffuse |= isinstance(term, Ridge) or (isinstance(term, Products) and len(term.left) > 1)
-        if isinstance(term, Ridge):
+        self._diffuse |= isinstance(term, SingleIndex) or (isinstance(term, Products) and len(term.left) > 1)
+        if isinstance(term, SingleIndex):
             weights = np.abs(term.index.weights)
             if len(leading := term.index.columns[weights > 0.3 * weights.max()]) <= 3:
                 self._curved.update(dict.fromkeys(leading.tolist()))
-            return [p for level in (0, 1) for p in self._bumps((term.index,), level, 0)]
+            return [p for level in (0, 1) for p in self._radial((term.index,), level, 0)]
         if isinstance(term, Products) and len(term.left) == 1:
             axes: Axes = tuple({int(term.left[0]): None, int(term.right[0]): None})
             level = 0
-        elif isinstance(term, Bumps):
+        elif isinstance(term, RadialBasis):
             axes, level = term.axes, term.level + 1
         else:
             return []
         self._curved.update({a: None for a in axes if isinstance(a, int)})
         if len(axes) > 1:
             self._surfaces.append(axes)
-        return [] if isinstance(term, Bumps) and term.saturated else list(self._bumps(axes, level, 0))
+        return [] if isinstance(term, RadialBasis) and term.saturated else list(self._radial(axes, level, 0))
 
     def catch_all(self, room: int) -> list[Proposal]:
         """One surface over all the columns known to bend, for what was too faint to find by itself."""
         self._room = room
         self._proposed.clear()
-        spread_out = (self._diffuse or (self._thrift < 0.7 and self._n_accepted)) and self._width <= _MAX_JOINT_AXES
+        spread_out = (
+            self._diffuse or (self.penalty_multiplier < 0.7 and self._n_accepted)
+        ) and self._width <= _MAX_JOINT_AXES
         axes = tuple(range(self._width) if spread_out else self._curved)[:_MAX_JOINT_AXES]
-        return list(self._bumps(axes, int(len(axes) > 3), 0)) if len(axes) > 2 else []
+        return list(self._radial(axes, int(len(axes) > 3), 0)) if len(axes) > 2 else []
+
+    @property
+    def penalty_multiplier(self) -> float:
+        """Scales what a search could gain by chance.
+
+        A missed term of given strength biases a test more in a small sample, so the bar is lower there,
+        until the residual degrees of freedom run short.
+        """
+        lenient = min(1.0, (self._model.n / 400) ** 0.35) if self._undersmooth else 1.0
+        return max(lenient, _FEW_RESIDUAL_DF / max(self._model.n - self._model.df, 0.3 * self._model.n))
 
     @property
     def _caution(self) -> float:
         """A surface that has shown several bends probably has more, and missing one is the dearer error."""
-        return self._thrift * (1.0 if self._n_accepted < 2 else 0.4)
+        return self.penalty_multiplier * (1.0 if self._n_accepted < 2 else 0.4)
 
     def _is_new(self, key: Hashable) -> bool:
         new = key not in self._proposed
         self._proposed.add(key)
         return new
 
-    def _bumps(self, axes: Axes, level: int, cost: float) -> Iterator[Proposal]:
+    def _radial(self, axes: Axes, level: int, cost: float) -> Iterator[Proposal]:
         if n_centres(axes, level) <= self._room and self._is_new((frozenset(axes), level)):
-            yield Proposal(Bumps.over(axes, level, self._screen.inputs), cost)
+            yield Proposal(RadialBasis.over(axes, level, self._screen.inputs), cost)
 
     def _curves(self, curves: Array) -> Iterator[Proposal]:
         cost = 0.7 * self._caution * log(self._width)
@@ -111,12 +124,11 @@ class Proposer:
         for column in np.argsort(-best)[: 3 * _PER_KIND]:
             if best[column] > 0.8 * cost + 0.5:
                 for level in {0, int(curves[column].argmax())}:
-                    yield from self._bumps((int(column),), level, cost)
+                    yield from self._radial((int(column),), level, cost)
 
     def _interactions(self, residual: Array, columns: Array, spread: Array) -> Iterator[Proposal]:
-        if self._width < 2:
-            return
-        pairs = self._screen.pairs(residual, columns)
+        columns = columns[self._screen.n_values[columns] > 2]  # two values group the rows instead
+        pairs = self._screen.pairs(residual, columns) if len(columns) > 1 else np.zeros((1, 0, 0))
         self._interacting = []
         best = np.triu(pairs.max(axis=0), 1)
         for flat in np.argsort(-best, axis=None)[:_PER_KIND]:
@@ -126,14 +138,14 @@ class Proposer:
             if best[a, b] > 0.8 * cost + 1.5:
                 self._interacting += [axis for axis in axes if axis not in self._interacting]
                 for level in range(int(pairs[:, a, b].argmax()) + 1):
-                    yield from self._bumps(axes, level, cost)
+                    yield from self._radial(axes, level, cost)
         hinted = {int(j) for j in np.flatnonzero(spread > log(self._width) + 1)}
         joined = {a for surface in self._surfaces for a in surface if isinstance(a, int)}
         grown: list[set] = [{*s, j} for s in self._surfaces[-1:] if len(s) == 2 for j in list(self._curved)[:4]]
         groups: list[set] = [hinted, joined, hinted | set(self._curved), *grown]
         for group in groups:
             if 2 <= len(group) <= _MAX_JOINT_AXES:
-                yield from self._bumps(tuple(group), 0, 1.0)
+                yield from self._radial(tuple(sorted(group)), 0, 1.0)
 
     def _cost(self, axes: tuple[int, ...]) -> float:
         fresh = sum(a not in self._curved for a in set(axes))
@@ -152,16 +164,16 @@ class Proposer:
             if scores[a, b] > 2 * cost + 3 and self._is_new(("product", columns[a], columns[b])):
                 yield Proposal(Products(columns[[a]], columns[[b]]), cost)
         size = k * (k + 1) // 2
-        if k > 1 and size <= self._room and surprise(scores.sum(), size) > 2 and self._is_new("quadratic"):
+        if k > 1 and size <= self._room and log_likelihood_ratio(scores.sum(), size) > 2 and self._is_new("quadratic"):
             left, right = np.triu_indices(k)
             yield Proposal(Products(columns[left], columns[right]), 0)
         if k > SHORTLIST and (5 * k > n or k > 2 * SHORTLIST + 16):
             kept = np.searchsorted(columns, shortlist)
             columns, values, moments = shortlist, values[kept], moments[np.ix_(kept, kept)]
         if 1 < len(columns) <= min(n / 4, self._room - 7):
-            yield from self._ridges(residual, columns, values, moments)
+            yield from self._single_indexes(residual, columns, values, moments)
 
-    def _ridges(self, residual: Array, columns: Array, values: Array, moments: Array) -> Iterator[Proposal]:
+    def _single_indexes(self, residual: Array, columns: Array, values: Array, moments: Array) -> Iterator[Proposal]:
         n, k = self._model.n, len(columns)
         whiten = self._screen.whitener(columns)
         curvature, directions = np.linalg.eigh(whiten @ moments @ whiten.T)
@@ -172,7 +184,7 @@ class Proposer:
         if self._is_new(("slope", self._n_accepted > 0)):
             slope = whiten.T @ (whiten @ (values @ self._target))
             slope /= np.std(slope @ values) + 1e-12
-            if self._model.trial(Linear(columns), link_basis(slope @ values)[0]).gain > 2:
+            if self._model.trial(Linear(columns), link_basis(slope @ values)).gain > 2:
                 starts.append(slope)
         for start in starts:
             index = start @ values
@@ -180,4 +192,4 @@ class Proposer:
             one_column = np.abs(values @ index).max() > 0.985 * np.sqrt(n)
             if not one_column and all(abs(index @ old) < 0.9 for old in self._directions):
                 self._directions.append(index)
-                yield Proposal(find_ridge(self._screen, self._model, columns, start), 0.3 * k + 1)
+                yield Proposal(find_single_index(self._screen, self._model, columns, start), 0.3 * k + 1)

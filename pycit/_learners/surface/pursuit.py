@@ -6,21 +6,21 @@ from pycit._base import Array
 from pycit._kernels.search import best_cut
 from pycit._learners.surface.evidence import Evidence
 from pycit._learners.surface.screen import Screen
-from pycit._learners.surface.terms import Box, Index, Ridge, link_basis
+from pycit._learners.surface.terms import Box, Index, SingleIndex, link_basis, link_slope
 
 _MAX_CUTS = 3
 _MAX_TURNS = 12
 
 
 def find_box(
-    screen: Screen, model: Evidence, columns: Array, interacting: list[int], thrift: float
+    screen: Screen, model: Evidence, columns: Array, interacting: list[int], penalty_multiplier: float
 ) -> tuple[Box, float] | None:
     """The box that best explains the residual, and the nats that searching for it could gain by chance.
 
     The search starts from the best single cut, and from the middle of each `interacting` column.
     """
     inputs = screen.inputs
-    cost = thrift * (np.log(len(screen.order) * np.log(model.n)) + 1.5)
+    cost = penalty_multiplier * (np.log(len(screen.order) * np.log(model.n)) + 1.5)
     per_cut = 2 * cost * model.noise_variance
 
     def extend(cuts: tuple, residual: Array) -> tuple[float, tuple]:
@@ -54,13 +54,13 @@ def find_box(
     for _ in range(2):
         # The other terms have absorbed part of the step; give it back before placing the edges.
         box = Box(cuts).inside(inputs).astype(float)
-        own = model.unexplained(box)
+        own = model.unexplained(box[None])[0]
         height = (box @ model.residual) / (box @ own + 1e-9)
         cuts = settle(cuts, model.residual + height * (box - box.mean() - own))[1]
     return Box(cuts), cost * len(cuts)
 
 
-def find_ridge(screen: Screen, model: Evidence, columns: Array, start: Array) -> Ridge:
+def find_single_index(screen: Screen, model: Evidence, columns: Array, start: Array) -> SingleIndex:
     """Gauss-Newton on a direction and a curve along it, in turn."""
     values = screen.inputs.linear[columns]
     weights, last_gain = start, 0.0
@@ -69,23 +69,23 @@ def find_ridge(screen: Screen, model: Evidence, columns: Array, start: Array) ->
         index = weights @ values
         scale = np.sqrt(index @ index / model.n) + 1e-12
         weights = weights / scale
-        basis, slopes = link_basis(index / scale)
+        basis = link_basis(index / scale)
         link, gain = _solve(model, basis)
         if gain > best_gain:
             best_gain, best = gain, (weights, link)
         if turn > 1 and abs(gain - last_gain) < max(model.noise_variance - gain / model.n, 1e-6 * gain):
             break
         last_gain = gain
-        step, _ = _solve(model, np.concatenate([basis, (link @ slopes) * values]))
+        step, _ = _solve(model, np.concatenate([basis, link_slope(link, basis) * values]))
         weights = weights + step[len(basis) :]
     weights, link = best
-    slope = link @ link_basis(weights @ values)[1]
-    return Ridge(Index(columns, weights), link / (np.sqrt(slope @ slope / model.n) + 1e-12))
+    slope = link_slope(link, link_basis(weights @ values))
+    return SingleIndex(Index(columns, weights), link / (np.sqrt(slope @ slope / model.n) + 1e-12))
 
 
 def _solve(model: Evidence, features: Array) -> tuple[Array, float]:
     """Lightly penalised coefficients of the residual on `features`, and the sum of squares explained."""
-    gram = model.unexplained(features) @ features.T
+    gram = model.information(features)
     gram.flat[:: len(gram) + 1] += 0.3 * model.noise_variance + 1e-9 * model.n
     scores = features @ model.residual
     coefficients = np.linalg.solve(gram, scores)

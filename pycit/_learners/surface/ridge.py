@@ -1,88 +1,128 @@
 """The ridge fit of a chosen basis, with each row's leave-one-out prediction in closed form."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 
 from pycit._base import Array
 from pycit._chunks import row_tiles
 from pycit._data import Columns
-from pycit._learners.surface.evidence import inverse_root
-from pycit._learners.surface.inputs import Inputs, Scaler
-from pycit._learners.surface.search import Basis
+from pycit._kernels.groups import add_group_values
+from pycit._learners.surface.features import Features, inverse_root
+from pycit._learners.surface.inputs import Scaler
+from pycit._learners.surface.terms import Term
 
 _CHUNK_ROWS = 4096
-_LEAST_SLACK = 0.01
+_LEAST_SLACK = 0.01  # of one minus a leverage
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Terms in the order in which they build on each other, with a ridge penalty for each feature."""
+
+    scaler: Scaler
+    terms: tuple[Term, ...]
+    penalty: Array
+
+    def chunks(self, z: Columns) -> Iterator[tuple[slice, Features]]:
+        # Each chunk adds a whole Gram matrix, so many groups call for long chunks.
+        for rows in row_tiles(len(z), max(_CHUNK_ROWS, 16 * len(self.penalty))):
+            inputs = self.scaler(z.take(rows))
+            blocks = [inputs.evaluate(term) for term in self.terms]
+            n_dense = sum(len(block) for block in blocks if isinstance(block, np.ndarray))
+            yield rows, Features(len(inputs), blocks, n_dense)
 
 
 class Surface:
     """Targets (rows x targets) regressed on one basis.
 
-    `left_out` predicts each row from the others, or from the other `folds` where those are given.
+    `left_out` predicts each row from the others, or from the other `folds` where those are given. `known` holds
+    z's features and their Gram matrix, if the search has them.
     """
 
     def __init__(
         self,
         basis: Basis,
-        scaler: Scaler,
         z: Columns,
         targets: Array,
-        inputs: Inputs | None,
-        folds: Array | None,
+        known: tuple[Features, Array] | None = None,
+        folds: Array | None = None,
     ) -> None:
-        self._basis, self._scaler = basis, scaler
-        self._mean = targets.mean(axis=0)
-        centred = targets - self._mean
-        blocks = [term(scaler(z.take(slice(1))) if inputs is None else inputs) for term, _ in basis]
-        penalty = np.repeat([0, *(1 / variance for _, variance in basis)], [1, *map(len, blocks)])
-        whole = None if inputs is None else [(slice(None), np.concatenate([np.ones((1, len(z))), *blocks]))]
+        self._basis, self._mean = basis, targets.mean(axis=0)
+        centred = np.ascontiguousarray((targets - self._mean).T)
+        if known is None:
+            gram, moments = self._sums(z, centred)
+        else:
+            gram, moments = known[1], known[0].times(centred)
+        penalty = basis.penalty + 1e-11 * gram.diagonal().max()
+        layout = next(basis.chunks(z.take(slice(1))))[1] if known is None else known[0]
+        inverse = _Inverse(gram, penalty, layout)
+        self._coefficients = inverse.solve(moments)
 
-        n_folds = 1 if folds is None else int(folds.max()) + 1
-        grams = np.zeros((n_folds, len(penalty), len(penalty)))
-        moments = np.zeros((n_folds, len(penalty), targets.shape[1]))
-        for rows, features in whole or self._chunks(z):
-            for fold in range(n_folds):
-                chosen = slice(None) if folds is None else folds[rows] == fold
-                part = features[:, chosen]
-                grams[fold] += part @ part.T
-                moments[fold] += part @ centred[rows][chosen]
-        gram, moment = grams.sum(axis=0), moments.sum(axis=0)
-        penalty = penalty + 1e-11 * gram.diagonal().max()
-        root = inverse_root(gram, penalty)
-        self._coefficients = root.T @ (root @ moment)
-
-        self.left_out, self.leverage = np.empty_like(centred), np.zeros(len(z))
+        self.left_out, self.leverage = np.empty_like(targets), np.zeros(len(z))
         if folds is None:
-            for rows, features in whole or self._chunks(z):
-                whitened = root @ features
-                slack = np.maximum(1 - np.einsum("pn,pn->n", whitened, whitened), _LEAST_SLACK)
+            for rows, features in basis.chunks(z) if known is None else [(slice(None), known[0])]:
+                slack = np.maximum(1 - inverse.leverage(features), _LEAST_SLACK)
                 # Past a half, leaving a row out is extrapolation, which can be wild; go only part of the way.
-                leverage = 1 - np.maximum(slack, np.sqrt(slack / 2))
-                residual = centred[rows] - features.T @ self._coefficients
-                self.left_out[rows] = targets[rows] - residual / (1 - leverage[:, None])
-                self.leverage[rows] = leverage
+                slack = np.maximum(slack, np.sqrt(slack / 2))
+                residual = centred[:, rows] - features.combine(self._coefficients)
+                self.left_out[rows], self.leverage[rows] = targets[rows] - (residual / slack).T, 1 - slack
             return
-        roots = [inverse_root(gram - part, penalty) for part in grams]
-        coefficients = np.array([r.T @ (r @ (moment - m)) for r, m in zip(roots, moments, strict=True)])
-        for rows, features in whole or self._chunks(z):
-            by_fold = features.T @ coefficients
-            self.left_out[rows] = self._mean + by_fold[folds[rows], np.arange(features.shape[1])]
+        for fold in range(folds.max() + 1):
+            inside = z.take(folds == fold)
+            own_gram, own_moments = self._sums(inside, centred[:, folds == fold])
+            coefficients = _Inverse(gram - own_gram, penalty, layout).solve(moments - own_moments)
+            self.left_out[folds == fold] = self._predict(inside, coefficients)
 
     @property
     def kinds(self) -> list[str]:
-        return [term.kind for term, _ in self._basis]
-
-    @property
-    def description(self) -> str:
-        return ", ".join(self.kinds)
+        return list(dict.fromkeys(term.kind for term in self._basis.terms[1:]))
 
     def predict(self, z: Columns) -> Array:
-        return self._mean + np.concatenate([features.T @ self._coefficients for _, features in self._chunks(z)])
+        return self._predict(z, self._coefficients)
 
-    def _chunks(self, z: Columns) -> Iterator[tuple[slice, Array]]:
-        for rows in row_tiles(len(z), _CHUNK_ROWS):
-            inputs = self._scaler(z.take(rows))
-            yield (
-                rows,
-                np.concatenate([np.ones((1, len(inputs))), *(term(inputs) for term, _ in self._basis)]),
-            )
+    def _predict(self, z: Columns, coefficients: Array) -> Array:
+        return self._mean + np.concatenate([features.combine(coefficients).T for _, features in self._basis.chunks(z)])
+
+    def _sums(self, z: Columns, targets: Array) -> tuple[Array, Array]:
+        size = len(self._basis.penalty)
+        gram, moments = np.zeros((size, size)), np.zeros((size, len(targets)))
+        for rows, features in self._basis.chunks(z):
+            gram += features.gram()
+            moments += features.times(targets[:, rows])
+        return gram, moments
+
+
+class _Inverse:
+    """The penalised Gram matrix's inverse, factored with the groups first so that leverages need only look-ups."""
+
+    def __init__(self, gram: Array, penalty: Array, layout: Features) -> None:
+        grouped = [np.arange(place.start, place.stop) for place, _ in layout.sparse]
+        self._order = np.concatenate([*grouped, layout.dense_places])
+        self._starts = np.cumsum([0, *map(len, grouped)])
+        self._root = inverse_root(gram[np.ix_(self._order, self._order)] if grouped else gram, penalty[self._order])
+        groups = self._root[: self._starts[-1], : self._starts[-1]]
+        self._among_groups = groups.T @ groups
+
+    def solve(self, moments: Array) -> Array:
+        """Targets x features."""
+        coefficients = np.empty(moments.shape[::-1])
+        coefficients[:, self._order] = (self._root @ moments[self._order]).T @ self._root
+        return coefficients
+
+    def leverage(self, features: Features) -> Array:
+        first = self._starts[-1]
+        blocks = [(start, sparse) for start, (_, sparse) in zip(self._starts, features.sparse, strict=False)]
+        whitened = dtrmm(1.0, self._root[first:, first:], features.dense.T, side=1, lower=1, trans_a=1).T
+        for start, sparse in blocks:
+            table = np.ascontiguousarray(self._root[first:, start : start + sparse.size])
+            add_group_values(sparse.codes, sparse.values, table, whitened)
+        leverage = np.einsum("pn,pn->n", whitened, whitened)
+        for (start, a), (other, b) in product(blocks, blocks):
+            if start <= other:
+                entries = self._among_groups.take((start + a.codes) * first + other + b.codes)
+                leverage += (1 + (start < other)) * entries * a.values * b.values
+        return leverage

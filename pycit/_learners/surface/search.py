@@ -5,10 +5,14 @@ from math import log
 import numpy as np
 
 from pycit._base import Array
+from pycit._learners.surface.cycles import Cycles
 from pycit._learners.surface.evidence import Evidence, Trial
+from pycit._learners.surface.features import Block, Sparse
+from pycit._learners.surface.group_proposals import GroupScreen, Lead
+from pycit._learners.surface.groupings import ByGroup, Wave
 from pycit._learners.surface.proposals import Proposal, Proposer
-from pycit._learners.surface.screen import Screen, surprise
-from pycit._learners.surface.terms import Bumps, Cells, Components, Levels, Linear, Products, Term
+from pycit._learners.surface.screen import Screen, log_likelihood_ratio
+from pycit._learners.surface.terms import Components, Linear, LinearPredictor, Link, Products, RadialBasis, Term
 
 # A test's bias is the product of two fits' smoothing biases, while their noise cancels. So a fit that
 # a test's level rests on is shrunk this many times less than the data would allow.
@@ -17,145 +21,243 @@ _SPARE_UNDERSMOOTHING = 4.0
 _LEAST_GAIN = 1.0  # nats
 _MAX_ROUNDS = 25
 _MAX_FEATURES = 900
+_MAX_GROUPS = 4000
 _MAX_FREE_SLOPES = 300
-_MAX_CELLS = 100
-_ROWS_A_CELL = 15
-_CELL_VARIANCE = 2.0
+_MAX_LINKS = 2
+_MAX_TARGETS = 8  # more than this many are searched through their most predictable combinations
+_MAX_FREE_CELLS = 100
+_ROWS_A_FREE_CELL = 15
+_FREE_CELL_VARIANCE = 2.0
+_SPARE_SHARE = 0.08  # of the rows: the degrees of freedom that groups may use on weak evidence
+_NATS_A_SHARE = 10.0  # the evidence asked of groups, for the share of the rows' degrees of freedom that they use
 
-Basis = list[tuple[Term, float]]
-Candidate = tuple[Proposal, Array]
+Candidate = tuple[Proposal, Block]
 
 
-def search(screen: Screen, target: Array, factor_sizes: list[int], undersmooth: bool) -> Basis:
-    """The terms that `target` needs, each with its prior variance over the noise variance.
+def search(screen: Screen, targets: Array, undersmooth: bool) -> Evidence:
+    """One model with the terms that any of the `targets` (rows x targets) needs.
 
     Without `undersmooth`, the aim is plain prediction, and a target that is noise gets no term.
     """
-    state = _Search(screen, target, undersmooth)
-    state.start(factor_sizes)
-    for _ in range(_MAX_ROUNDS):
-        if not state.grow():
-            break
-    return state.finish()
+    if targets.shape[1] > _MAX_TARGETS:
+        targets = screen.predictable_combinations(targets, _MAX_TARGETS)
+    state = _Search(screen, undersmooth)
+    waiting = list(state.most_predictable_first(targets))
+    while waiting:
+        target = waiting.pop(0)
+        state.fit(target)
+        if waiting and state.model.noise_variance > 1e-13:
+            # Noise that a target shares with this one would hide its own terms.
+            residual = state.model.residual
+            waiting = [other - other @ residual / (target @ residual) * target for other in waiting]
+    if undersmooth:
+        state.include_cell_means()
+    return state.model
 
 
 class _Search:
-    def __init__(self, screen: Screen, target: Array, undersmooth: bool) -> None:
-        self._inputs, self._undersmooth = screen.inputs, undersmooth
-        self._n_values = screen.n_values
-        self._model = Evidence(target)
-        # A missed term of given strength biases a test more in a small sample, so the bar is lower there.
-        thrift = min(1.0, (len(target) / 400) ** 0.35) if undersmooth else 1.0
-        self._propose = Proposer(screen, self._model, self._model.residual, thrift)
-        self._basis: Basis = []
-        self._room = min(int(0.9 * len(target)), _MAX_FEATURES)
-        self._without_slope = np.ones(len(self._inputs.linear), bool)
-        self._pooled = False
+    def __init__(self, screen: Screen, undersmooth: bool) -> None:
+        self._screen, self._inputs, self._undersmooth = screen, screen.inputs.afresh(), undersmooth
+        self.model = Evidence(self._inputs)
+        self._cycles = Cycles(screen)
+        self._groups = GroupScreen(screen, self._inputs, self._cycles)
+        n, width = self.model.n, len(self._inputs.linear)
+        self._without_slope = np.ones(width, bool)
+        if undersmooth and 0 < width <= min(max(12, n / 10), n / 2 - 2, _MAX_FREE_SLOPES):
+            self._include_slopes(np.arange(width))
+
+    def most_predictable_first(self, targets: Array) -> Array:
+        """Targets x rows, in an order that owes nothing to the user's."""
+        columns = np.ascontiguousarray((targets - targets.mean(axis=0)).T)
+        if len(columns) == 1:
+            return columns
+        scaled = columns / (columns.std(axis=1, keepdims=True) + 1e-300)
+        scores = [self._screen.curves(c).sum() + self._groups.between_factors(c) + 1e-3 * (c**4).mean() for c in scaled]
+        return scaled[np.argsort(scores)[::-1]]
+
+    def fit(self, target: Array) -> None:
+        self.model.aim_at(target)
+        self._propose = Proposer(self._screen, self.model, self._undersmooth)
         self._waiting: list[Candidate] = []
         self._spares: dict[Term, Trial | None] = {}
-
-    def start(self, factor_sizes: list[int]) -> None:
-        n, width = self._model.n, len(self._without_slope)
-        if self._undersmooth and 0 < width <= min(max(12, n / 10), n / 3, _MAX_FREE_SLOPES):
-            self._include(np.arange(width))
-        for factor, size in enumerate(factor_sizes):
-            term = Levels(factor, size)
-            trial = self._model.trial(term, term(self._inputs))
-            if self._undersmooth or trial.gain > _LEAST_GAIN:
+        self._leads: list[Lead] = []
+        self._tried: set[Term] = set()
+        self._pooled, self._n_links = False, 0
+        for factor in self._groups.factors:
+            trial = self._trial(ByGroup(factor))
+            if trial.gain > _LEAST_GAIN or (self._undersmooth and trial.term not in self.model.places):
                 self._accept(trial)
+        for _ in range(_MAX_ROUNDS):
+            if self.model.noise_variance < 1e-13 or not (self._grow() or self._add_cycle()):
+                break
+        if self._undersmooth and self.model.noise_variance >= 1e-13:
+            self._add_spares()
 
-    def grow(self) -> bool:
+    def include_cell_means(self) -> None:
+        """Where discrete columns have few cells, a mean for each removes all bias at a small price."""
+        groups, budget = self._groups, min(self.model.n / _ROWS_A_FREE_CELL, _MAX_FREE_CELLS)
+        n_columns = len(groups.factors) + np.count_nonzero(self._screen.n_values > 1)
+        whole = groups.crossed(groups.columns, budget) if 1 < n_columns == len(groups.columns) else None
+        chosen = [whole]
+        if whole is None or len(whole.parts) < n_columns:
+            sizes = np.array([column.size * (column.size > 3) for column in groups.columns[len(groups.factors) :]])
+            limit = max((size for size in sizes if sizes[sizes <= size].sum() <= budget), default=0)
+            chosen = [column for column in groups.columns[len(groups.factors) :] if 3 < column.size <= limit]
+        for grouping in chosen:
+            if grouping is not None and ByGroup(grouping) not in self.model.places:
+                self.model.include(ByGroup(grouping), _FREE_CELL_VARIANCE)
+
+    @property
+    def _room(self) -> int:
+        """For dense features."""
+        return min(int(0.9 * self.model.n), self.model.n - 8, _MAX_FEATURES) - len(self.model.features.dense)
+
+    def _fits(self, trial: Trial) -> bool:
+        features = self.model.features
+        if not isinstance(trial.features, Sparse):
+            return len(trial.features) <= self._room
+        if trial.term in self.model.places:
+            return True
+        within_rows = self.model.df + trial.df(trial.variance) < 0.85 * self.model.n
+        return within_rows and features.size - len(features.dense) + len(trial.features) <= _MAX_GROUPS
+
+    def _grow(self) -> bool:
         """Try this round's proposals, best first; say whether any was accepted."""
-        if self._model.noise_variance < 1e-13:
-            return False
-        candidates = self._waiting + self._with_features(self._slopes() + self._propose(self._room))
-        trials = [(self._model.trial(proposal.term, features), proposal) for proposal, features in candidates]
+        proposals = self._slopes()
+        residual, predictor = self._standardised_residual(), self._predictor()
+        proposals += self._propose(residual, self._room) + self._by_group(residual, predictor)
+        if predictor is not None and self._n_links < _MAX_LINKS:
+            proposals.append(Proposal(Link.over(predictor, self._inputs), 1.0))
+        candidates = self._waiting + self._with_features(proposals)
+        trials = [(self.model.trial(proposal.term, features), proposal) for proposal, features in candidates]
         self._waiting, grown = [], False
         for trial, proposal in sorted(trials, key=lambda pair: pair[1].cost - pair[0].gain):
             gain = trial.gain - proposal.cost
             if proposal.term in self._spares:
                 self._spares[proposal.term] = trial
-            if gain < _LEAST_GAIN or len(trial.features) > self._room:
+            if gain < _LEAST_GAIN or not self._fits(trial):
                 continue
             if grown:
-                trial = self._model.trial(trial.term, trial.features)
-            if trial.gain - proposal.cost < _LEAST_GAIN:
+                trial = self.model.trial(trial.term, trial.features)
+            if not self._pays(trial, proposal.cost):
                 continue
             if trial.gain - proposal.cost < 0.7 * gain:
                 # It overlaps this round's terms, whose finer levels may leave it nothing to do.
                 self._waiting.append((proposal, trial.features))
                 continue
             self._accept(trial)
-            self._room -= len(trial.features)
             self._follow_up(trial.term)
             grown = True
         return grown
 
-    def finish(self) -> Basis:
-        """Where a bend was found, the first finer level that did not pay still holds some of it."""
-        if not self._undersmooth:
-            return self._basis
-        spares = [trial for trial in self._spares.values() if trial is not None]
-        for proposal, features in self._with_features(self._propose.catch_all(self._room)):
-            spares.append(self._model.trial(proposal.term, features))
-        spare_terms = [trial.reduced(trial.largest_variance * _SPARE_UNDERSMOOTHING) for trial in spares]
-        return self._basis + spare_terms + self._cell_means()
+    def _pays(self, trial: Trial, cost: float) -> bool:
+        needed = cost + _LEAST_GAIN
+        return trial.gain > needed and trial.gain > needed * self.model.overdispersion(trial)
 
-    def _cell_means(self) -> Basis:
-        """Where discrete columns have few cells, a mean for each removes all bias at a small price."""
-        n_values, budget = self._n_values, min(self._model.n / _ROWS_A_CELL, _MAX_CELLS)
-        if 1 < len(n_values) <= _MAX_CELLS and n_values.max() <= budget:
-            joint = Cells.over(np.arange(len(n_values)), self._inputs)
-            if len(joint.keys) <= budget:
-                return [(joint, _CELL_VARIANCE)]
-        few = n_values > 2
-        limit = max((size for size in n_values[few] if n_values[few & (n_values <= size)].sum() <= budget), default=0)
-        return [(Cells.over(j, self._inputs), _CELL_VARIANCE) for j in np.argwhere(few & (n_values <= limit))]
+    def _add_cycle(self) -> bool:
+        found = self._cycles.strongest(self._standardised_residual(), self._propose.shortlist)
+        if found is None or not self._pays(trial := self._trial(found[0]), found[1]) or not self._fits(trial):
+            return False
+        self._accept(trial)
+        return True
+
+    def _add_spares(self) -> None:
+        """Add what falls short of the evidence asked, yet may hold some of the surface.
+
+        That is the next finer level of a bend that was found, groups that the screen leans to, and the link.
+        """
+        spares: list[tuple[Term, Block | None]] = [(t.term, t.features) for t in self._spares.values() if t is not None]
+        spares += [(proposal.term, None) for proposal in self._propose.catch_all(self._room)]
+        leads = sorted(self._leads, key=lambda lead: 0.2 * log(lead.rivals) - lead.score)
+        budget = _SPARE_SHARE * self.model.n
+        for lead in leads:
+            if lead.score > 0.2 * log(lead.rivals) and lead.term.grouping.size <= budget:
+                budget -= lead.term.grouping.size
+                spares.append((lead.term, None))
+        for term, features in spares:
+            self._add_spare(self.model.trial(term, term(self._inputs) if features is None else features))
+        if (predictor := self._predictor()) is not None and self.model.n - self.model.df > 60:
+            self._add_spare(self._trial(Link.over(predictor, self._inputs)))
+
+    def _add_spare(self, trial: Trial) -> None:
+        if self._fits(trial) and trial.term not in self.model.places:
+            self.model.accept(trial, trial.largest_variance * _SPARE_UNDERSMOOTHING)
+
+    def _by_group(self, residual: Array, predictor: LinearPredictor | None) -> list[Proposal]:
+        fitted = [term.grouping for term in self.model.places if isinstance(term, ByGroup) and not term.multiplier]
+        self._leads = self._groups.leads(residual, self.model.target, self._propose.shortlist, fitted, predictor)
+        proposals = []
+        for lead in self._leads:
+            cost = self._group_cost(lead.term, lead.rivals)
+            if lead.score > cost + _LEAST_GAIN and (lead.term in self.model.places or lead.term not in self._tried):
+                self._tried.add(lead.term)
+                proposals.append(Proposal(lead.term, cost))
+        return proposals
+
+    def _group_cost(self, term: ByGroup, rivals: int) -> float:
+        by_chance = 0.6 * self._propose.penalty_multiplier * log(rivals)
+        return by_chance + _NATS_A_SHARE * term.grouping.size / self.model.n
+
+    def _predictor(self) -> LinearPredictor | None:
+        """The additive part of the fit, if it joins several columns."""
+        terms = [term for term in self.model.places if term.kind not in ("", "link")]
+        terms = [t for t in terms if not (isinstance(t, ByGroup) and isinstance(t.multiplier, LinearPredictor))]
+        several = len(self._inputs.linear) + len(self._groups.factors) > 1
+        return self.model.predictor(terms) if terms and several else None
 
     def _follow_up(self, term: Term) -> None:
         self._spares.pop(term, None)
-        finer = self._propose.after(term, self._room)
-        if isinstance(term, Bumps | Products):
+        self._n_links += isinstance(term, Link)
+        finer = [] if isinstance(term, Link | ByGroup) else self._propose.after(term, self._room)
+        if isinstance(term, ByGroup) and isinstance(wave := term.multiplier, Wave):
+            degrees = [d for d in (wave.degree + 1, wave.degree + 2) if d < self._screen.n_values[wave.column]]
+            terms = [ByGroup(term.grouping, Wave(wave.column, degree)) for degree in degrees]
+            finer = [Proposal(term, self._group_cost(term, 1)) for term in terms if term not in self._tried]
+            self._tried.update(terms)
+        if isinstance(term, RadialBasis | Products):
             self._spares.update({proposal.term: None for proposal in finer})
         self._waiting += self._with_features(finer)
+
+    def _standardised_residual(self) -> Array:
+        return self.model.residual / np.sqrt(self.model.noise_variance)
+
+    def _trial(self, term: Term) -> Trial:
+        return self.model.trial(term, term(self._inputs))
 
     def _with_features(self, proposals: list[Proposal]) -> list[Candidate]:
         return [(proposal, proposal.term(self._inputs)) for proposal in proposals]
 
     def _accept(self, trial: Trial) -> None:
-        self._model.accept(trial, trial.variance)
-        variance = trial.largest_variance * _UNDERSMOOTHING if self._undersmooth else trial.variance
-        self._basis.append(trial.reduced(variance))
+        self.model.accept(trial, trial.largest_variance * _UNDERSMOOTHING if self._undersmooth else trial.variance)
 
-    def _include(self, columns: Array) -> None:
-        term = Linear(columns)
-        self._basis.append((term, self._model.include(term, term(self._inputs))))
+    def _include_slopes(self, columns: Array) -> None:
+        self.model.include(Linear(columns))
         self._without_slope[columns] = False
 
     def _slopes(self) -> list[Proposal]:
         """Take the slopes that stand out, and propose the rest as one pool."""
-        model, linear = self._model, self._inputs.linear
+        model, linear = self.model, self._inputs.linear
         threshold = 2 * log(len(linear) or 1) + (-1 if self._undersmooth else 4)
         while len(rest := np.flatnonzero(self._without_slope)):
             scores = ((linear @ model.residual) ** 2 / model.unexplained_size(linear))[rest]
             scores /= model.noise_variance
             n_taken = len(linear) - len(rest)
-            if self._undersmooth and len(rest) <= min(4 * n_taken, model.n / 3, _MAX_FREE_SLOPES):
-                self._include(rest)  # where so many slopes stand out, the others are not zero either
+            if self._undersmooth and len(rest) <= min(4 * n_taken, model.n / 3 - n_taken / 2, _MAX_FREE_SLOPES):
+                self._include_slopes(rest)  # where so many slopes stand out, the others are not zero either
             elif scores.max() > threshold and n_taken < min(model.n / 4, _MAX_FEATURES):
                 # Taking several at once saves passes over z, when there are many to take.
                 best = np.argsort(-scores)[: 1 + n_taken // 3]
-                self._include(rest[best[scores[best] > threshold]])
+                self._include_slopes(rest[best[scores[best] > threshold]])
             else:
-                return self._pool(rest) if surprise(scores.sum(), len(rest)) > 0.7 else []
+                return self._pool(rest) if log_likelihood_ratio(scores.sum(), len(rest)) > 0.7 else []
         return []
 
     def _pool(self, columns: Array) -> list[Proposal]:
         if self._pooled or self._room < 2:
             return []
         self._pooled = True
-        size = min(self._room, int(0.75 * self._model.n))
+        size = min(self._room, int(0.75 * self.model.n))
         if len(columns) <= size:
             return [Proposal(Linear(columns), 0)]
-        some_rows = self._inputs.linear[:, :: max(1, self._model.n // 2000)]
+        some_rows = self._inputs.linear[:, :4000]
         return [Proposal(Components(np.linalg.svd(some_rows, full_matrices=False)[0].T[: size // 2]), 0)]

@@ -1,4 +1,4 @@
-"""The kinds of term that a surface is a sum of. Each maps `Inputs` to features x rows."""
+"""The kinds of term in numbers that a surface is a sum of. Each maps `Inputs` to features x rows."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -6,19 +6,30 @@ from typing import Protocol
 import numpy as np
 
 from pycit._base import Array
-from pycit._kernels.search import farthest_points
+from pycit._kernels.search import farthest_points, radial_basis
+from pycit._learners.surface.features import Block, combine
 from pycit._learners.surface.inputs import Inputs, draw_in_tails
 
 # By number of axes: centres at the coarsest level, their growth a level, and width over covering radius.
 _RESOLUTION = {1: (6, 2.0, 1.6), 2: (16, 2.3, 1.15), 3: (30, 2.3, 0.95)}
 _ROWS_FOR_CENTRES = 4000
+_SATURATED_WIDTH = 0.4  # where every distinct point has a centre, this lets each have a value of its own
+_LINK_CENTRES = np.linspace(-2.4, 2.4, 5)[:, None]
 
 
 class Term(Protocol):
     @property
     def kind(self) -> str: ...
 
-    def __call__(self, inputs: Inputs) -> Array: ...
+    def __call__(self, inputs: Inputs) -> Block: ...
+
+
+@dataclass(frozen=True)
+class Intercept:
+    kind = ""
+
+    def __call__(self, inputs: Inputs) -> Array:
+        return np.ones((1, len(inputs)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,37 +66,6 @@ class Products:
 
 
 @dataclass(frozen=True, eq=False)
-class Levels:
-    factor: int
-    size: int
-    kind = "factor"
-
-    def __call__(self, inputs: Inputs) -> Array:
-        return (inputs.codes[self.factor] == np.arange(self.size)[:, None]).astype(float)
-
-
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """An indicator for each combination of values that some discrete columns take."""
-
-    columns: Array
-    keys: Array
-    kind = "cell means"
-
-    @classmethod
-    def over(cls, columns: Array, inputs: Inputs) -> "Cells":
-        return cls(columns, np.unique(_cell_keys(columns, inputs)))
-
-    def __call__(self, inputs: Inputs) -> Array:
-        return (_cell_keys(self.columns, inputs) == self.keys[:, None]).astype(float)
-
-
-def _cell_keys(columns: Array, inputs: Inputs) -> Array:
-    # Summed one column at a time, so that equal rows get equal keys to the last bit.
-    return np.asarray(sum(inputs.linear[j] * np.cos(j + 0.5) for j in columns))
-
-
-@dataclass(frozen=True, eq=False)
 class Box:
     """A few cuts, each (column, threshold, side): the indicator of all at once, and of each alone."""
 
@@ -114,6 +94,19 @@ class Index:
         return self.weights @ inputs.linear[self.columns]
 
 
+@dataclass(frozen=True, eq=False)
+class LinearPredictor:
+    """The fitted sum of some earlier terms, standardised."""
+
+    parts: tuple[tuple[Term, Array], ...]
+    centre: float
+    scale: float
+
+    def __call__(self, inputs: Inputs) -> Array:
+        total = sum(combine(coefficients, inputs.evaluate(term)) for term, coefficients in self.parts)
+        return np.asarray((total - self.centre) / self.scale)
+
+
 Axes = tuple[int | Index, ...]
 
 
@@ -126,9 +119,15 @@ def n_centres(axes: Axes, level: int) -> int:
     return int(coarsest * growth**level)
 
 
+def _bell_curves(points: Array, centres: Array) -> Array:
+    features = np.empty((len(centres), points.shape[1]))
+    radial_basis(points, centres, features)
+    return features
+
+
 @dataclass(frozen=True, eq=False)
-class Bumps:
-    """Gaussian bumps spread over the data along a few axes; each level is finer than the last."""
+class RadialBasis:
+    """Bell curves spread over the data along a few axes; each level is finer than the last."""
 
     axes: Axes
     level: int
@@ -136,18 +135,15 @@ class Bumps:
     width: float
 
     @classmethod
-    def over(cls, axes: Axes, level: int, inputs: Inputs) -> "Bumps":
+    def over(cls, axes: Axes, level: int, inputs: Inputs) -> "RadialBasis":
         points = coordinates(axes, inputs)
         if len(inputs) > _ROWS_FOR_CENTRES:
             extremes = np.concatenate([points.argmin(axis=1), points.argmax(axis=1)])
-            spaced = np.arange(0, len(inputs), len(inputs) // _ROWS_FOR_CENTRES)
-            points = points.take(np.concatenate([extremes, spaced]), axis=1)
+            points = points.take(np.concatenate([extremes, np.arange(_ROWS_FOR_CENTRES)]), axis=1)
         chosen = np.full(n_centres(axes, level), -1)
         radius = farthest_points(points, chosen) ** 0.5
-        width = _RESOLUTION[min(len(axes), 3)][2] * (radius or 1.0)
-        if chosen[-1] < 0:
-            width *= 0.4  # every distinct point has a bump, so let each have a value of its own
-        return cls(axes, level, points[:, chosen[chosen >= 0]].T / width, width)
+        width = _RESOLUTION[min(len(axes), 3)][2] * (radius or 1.0) * (_SATURATED_WIDTH if chosen[-1] < 0 else 1)
+        return cls(axes, level, np.ascontiguousarray(points[:, chosen[chosen >= 0]].T) / width, width)
 
     @property
     def kind(self) -> str:
@@ -158,28 +154,22 @@ class Bumps:
         return len(self.centres) < n_centres(self.axes, self.level)
 
     def __call__(self, inputs: Inputs) -> Array:
-        points = coordinates(self.axes, inputs) / self.width
-        exponent = np.dot(self.centres, points)
-        exponent -= 0.5 * (self.centres**2).sum(axis=1)[:, None]
-        exponent -= 0.5 * (points**2).sum(axis=0)
-        # The floor keeps subnormal numbers, which are slow, out of the matrix products.
-        return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
+        return _bell_curves(coordinates(self.axes, inputs) / self.width, self.centres)
 
 
-_LINK_CENTRES = np.linspace(-2.4, 2.4, 5)[:, None]
-_LINK_WIDTH = 1.0
+def link_basis(index: Array) -> Array:
+    """A few smooth functions of an index of unit variance: itself, its square, and bell curves."""
+    return np.concatenate([index[None], index[None] ** 2 / 2, _bell_curves(index[None], _LINK_CENTRES)])
 
 
-def link_basis(index: Array) -> tuple[Array, Array]:
-    """A few smooth functions of an index, and their derivatives."""
-    offset = (index - _LINK_CENTRES) / _LINK_WIDTH
-    bumps = np.exp(-0.5 * np.minimum(offset**2, 120))
-    values = np.concatenate([index[None], index[None] ** 2 / 2, bumps])
-    return values, np.concatenate([np.ones((1, len(index))), index[None], bumps * offset / -_LINK_WIDTH])
+def link_slope(coefficients: Array, basis: Array) -> Array:
+    """The derivative of that `basis`, summed with these coefficients."""
+    index, bells = basis[0], coefficients[2:]
+    return coefficients[0] + (coefficients[1] - bells @ basis[2:]) * index + (bells * _LINK_CENTRES[:, 0]) @ basis[2:]
 
 
 @dataclass(frozen=True, eq=False)
-class Ridge:
+class SingleIndex:
     """A fitted curve along an index, with the features that turn the index.
 
     Those let the final fit refine the direction, and count what finding it cost.
@@ -190,8 +180,45 @@ class Ridge:
     kind = "single index"
 
     def __call__(self, inputs: Inputs) -> Array:
-        values, slopes = link_basis(self.index(inputs))
-        return np.concatenate([values, (self.link @ slopes) * inputs.linear[self.index.columns]])
+        basis = link_basis(self.index(inputs))
+        return np.concatenate([basis, link_slope(self.link, basis) * inputs.linear[self.index.columns]])
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """Curves in the fit so far, as in Pregibon's link test: the mean of a probability or a count is not additive.
+
+    They are made orthogonal to the fit itself, whose multiples would only undo its shrinkage.
+    """
+
+    predictor: LinearPredictor
+    slopes: Array
+    kind = "link"
+
+    @classmethod
+    def over(cls, predictor: LinearPredictor, inputs: Inputs) -> "Link":
+        values = inputs.evaluate(predictor)
+        return cls(predictor, link_basis(values)[1:] @ values / len(values))
+
+    def __call__(self, inputs: Inputs) -> Array:
+        values = inputs.evaluate(self.predictor)
+        return link_basis(values)[1:] - self.slopes[:, None] * values
+
+
+@dataclass(frozen=True, eq=False)
+class Harmonics:
+    """A cycle in one column: its first harmonics, and the features that adjust its frequency."""
+
+    column: int
+    frequency: float  # radians a standard deviation
+    count: int
+    kind = "periodic"
+
+    def __call__(self, inputs: Inputs) -> Array:
+        values = inputs.linear[self.column]
+        waves = np.cumprod(np.broadcast_to(np.exp(1j * self.frequency * values), (self.count, len(values))), axis=0)
+        waves = np.concatenate([waves / np.arange(1, self.count + 1)[:, None], waves[:1] * values / 4])
+        return np.concatenate([waves.real, waves.imag])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,43 @@
+"""Sums over groups of rows, which stand in for products with a category's indicators."""
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._kernels.jit import kernel
+
+
+@kernel
+def add_group_sums(codes: Array, weights: Array, columns: Array, sums: Array) -> None:
+    """Add each row's weight times its value in `columns` (columns x rows) to `sums` (columns x groups)."""
+    for j in range(columns.shape[0]):
+        column, total = columns[j], sums[j]
+        for i in range(len(codes)):
+            total[np.uint32(codes[i])] += weights[i] * column[i]
+
+
+@kernel
+def add_group_values(codes: Array, weights: Array, table: Array, columns: Array) -> None:
+    """The adjoint: add each row's weight times its group's entry of `table` to `columns`."""
+    for j in range(columns.shape[0]):
+        column, entries = columns[j], table[j]
+        for i in range(len(codes)):
+            column[i] += weights[i] * entries[np.uint32(codes[i])]
+
+
+@kernel
+def between_cells(first: Array, second: Array, n_second: int, values: Array, cells: Array) -> tuple[float, int]:
+    """The sum of squares of `values` between the cells of two groupings, and the cells in use.
+
+    `cells` (cells x 2) is scratch space, which holds zeros before and after.
+    """
+    for i in range(len(values)):
+        cell = np.uint32(first[i] * n_second + second[i])
+        cells[cell, 0] += values[i]
+        cells[cell, 1] += 1.0
+    squares, used = 0.0, 0
+    for cell in range(len(cells)):
+        if cells[cell, 1]:
+            squares += cells[cell, 0] ** 2 / cells[cell, 1]
+            used += 1
+            cells[cell, 0] = cells[cell, 1] = 0.0
+    return squares, used
