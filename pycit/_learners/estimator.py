@@ -1,13 +1,11 @@
 """The one wrapper over scikit-learn estimators."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from numbers import Real
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, Ridge
 
 from pycit._base import Array
@@ -15,12 +13,11 @@ from pycit._data import Columns
 from pycit._data.checks import MAX_LEVELS
 from pycit._learners.auto import Auto
 from pycit._learners.base import Constant, Fit, Folding, Learner, LeftOut, side_by_side, single_columns
+from pycit._learners.estimator_features import FeatureReader, Features, feature_reader
+from pycit._learners.estimator_parts import UserEstimator, comes_from, parts_of, prepared_clone
 
-# Steps that want the user's own columns, with categories as labels.
-_LABEL_READERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 
-
-def ridge_penalty(estimator: Any) -> float | None:
+def ridge_penalty(estimator: UserEstimator) -> float | None:
     """The penalty, if this is plain least squares or ridge, which pycit solves in closed form."""
     if type(estimator) not in (LinearRegression, Ridge) or estimator.positive or not estimator.fit_intercept:
         return None
@@ -28,17 +25,22 @@ def ridge_penalty(estimator: Any) -> float | None:
     return float(alpha) if isinstance(alpha, Real) and float(alpha) >= 0 else None
 
 
+def _awaits_final_estimator(estimator: UserEstimator) -> bool:
+    return any(getattr(part, "final_estimator", "") is None for part in parts_of(estimator))
+
+
 class Estimator(Learner):
     """Fits a seeded clone for each column of a target."""
 
-    def __init__(self, estimator: Any, keyword: str) -> None:
+    def __init__(self, estimator: UserEstimator, keyword: str) -> None:
         self._estimator, self._keyword = estimator, keyword
         self.name = " ".join(repr(estimator).split())
-        self.frozen = type(estimator).__name__ == "FrozenEstimator"
+        self.frozen = isinstance(estimator, FrozenEstimator)
         self._classifies = (
             is_classifier(estimator) if hasattr(estimator, "__sklearn_tags__") else hasattr(estimator, "predict_proba")
         )
-        if self._classifies and not hasattr(estimator, "predict_proba"):
+        # A stack has the method only once its default final estimator is fitted.
+        if self._classifies and not (hasattr(estimator, "predict_proba") or _awaits_final_estimator(estimator)):
             raise TypeError(f"{keyword} is a classifier without predict_proba; wrap it in CalibratedClassifierCV.")
 
     def wants_classes(self) -> bool:
@@ -50,7 +52,7 @@ class Estimator(Learner):
     def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit:
         if not z.informative:
             return Constant(target.dense().mean(axis=0))
-        features = _feature_reader(self._estimator, z)
+        features = feature_reader(self._estimator, z)
         fit = self._fit_classes if self._classifies else self._fit_numbers
         return side_by_side([f for c in single_columns(target) for f in fit(features, z, c, folding.seed)])
 
@@ -59,14 +61,14 @@ class Estimator(Learner):
             return LeftOut(self.fit(z, target, folding).predict(z), self.name)
         return super().left_out(z, target, folding)
 
-    def _fit_numbers(self, features: Callable, z: Columns, column: Columns, seed: int) -> list[Fit]:
+    def _fit_numbers(self, features: FeatureReader, z: Columns, column: Columns, seed: int) -> list[Fit]:
         dense = column.dense()
         if self.frozen and dense.shape[1] > 1:
             raise ValueError(f"{self._keyword} is a frozen regressor, and {column.names[0]!r} has classes.")
         models = [self._fitted(features(z), np.array(values), seed) for values in dense.T]
         return [EstimatorFit(model, features, self.name, self._keyword) for model in models]
 
-    def _fit_classes(self, features: Callable, z: Columns, column: Columns, seed: int) -> list[Fit]:
+    def _fit_classes(self, features: FeatureReader, z: Columns, column: Columns, seed: int) -> list[Fit]:
         factor = column.as_factor()
         labels, codes = factor.levels[0] or (), factor.values[:, 0].astype(np.intp)
         if column.levels[0] is None and len(labels) > min(MAX_LEVELS, max(2, len(z) // 2)):
@@ -74,25 +76,27 @@ class Estimator(Learner):
         values = np.eye(len(labels))[:, 1:] if column.levels[0] else np.unique(column.values)[:, None]
         if codes.min() == codes.max():
             return [Constant(values[codes[0]])]
-        # The user's labels keep class_weight and a frozen classifier meaningful.
+        # The user's labels keep class_weight and a frozen classifier meaningful. XGBoost takes only 0, 1, ...
         plain = np.array(labels)
         usable = len(set(map(type, labels))) == 1 and plain.dtype.kind in "biU"
-        model = self._fitted(features(z), plain[codes] if usable else codes, seed)
-        known = list(labels) if usable or self.frozen else list(range(len(labels)))
+        if self.frozen or (usable and not any(comes_from(part, "xgboost") for part in parts_of(self._estimator))):
+            known, target = list(labels), plain[codes]
+        else:
+            present, target = np.unique(codes, return_inverse=True)
+            known, values = list(range(len(present))), values[present]
+        model = self._fitted(features(z), target, seed)
         if unknown := [label for label in np.asarray(model.classes_).tolist() if label not in known]:
             raise ValueError(f"{self._keyword} predicts the class {unknown[0]!r}, which {column.names[0]!r} lacks.")
         class_values = values[[known.index(label) for label in model.classes_]]
         return [EstimatorFit(model, features, self.name, self._keyword, class_values)]
 
-    def _fitted(self, features: Any, target: Array, seed: int) -> Any:
-        model = clone(self._estimator, safe=False)
-        parameters = model.get_params() if hasattr(model, "get_params") and not self.frozen else {}
-        unseeded = [k for k, v in parameters.items() if k.split("__")[-1] == "random_state" and v is None]
-        if unseeded:
-            model.set_params(**{name: (seed + i) % 2**32 for i, name in enumerate(unseeded)})
+    def _fitted(self, features: Features, target: Array, seed: int) -> UserEstimator:
+        model = prepared_clone(self._estimator, seed)
         try:
             model.fit(features, target)
-        except ValueError as error:
+        except Exception as error:
+            if not isinstance(error, ValueError) and not comes_from(error, "catboost", "lightgbm"):
+                raise
             columns = list(getattr(features, "columns", ())) or f"{features.shape[1]} columns"
             raise ValueError(
                 f"{self._keyword} could not be fitted on {columns}, which in some tests are z's alone: {error}"
@@ -102,8 +106,8 @@ class Estimator(Learner):
 
 @dataclass(frozen=True)
 class EstimatorFit:
-    model: Any
-    features: Callable[[Columns], Any]
+    model: UserEstimator
+    features: FeatureReader
     description: str
     keyword: str
     class_values: Array | None = None
@@ -120,32 +124,3 @@ class EstimatorFit:
         if self.class_values is None:
             return output
         return output / output.sum(axis=1, keepdims=True) @ self.class_values
-
-
-def _feature_reader(estimator: Any, z: Columns) -> Callable[[Columns], Any]:
-    """Bare scikit-learn models get arrays; whatever might pick columns by name gets a frame."""
-    if type(estimator).__name__ == "FrozenEstimator":
-        names = getattr(estimator, "feature_names_in_", None)
-        return _all_columns if names is None else partial(_named_columns, list(names))
-    inner = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
-    parts = [estimator, *(part for part in inner if hasattr(part, "fit"))]
-    if any(type(part).__name__ in _LABEL_READERS or getattr(part, "takes_labels", False) for part in parts):
-        return partial(Columns.frame, dummies=False)
-    if z.named and len(parts) > 1:
-        return partial(Columns.frame, dummies=True)
-    return _informative_columns
-
-
-def _all_columns(z: Columns) -> Array:
-    return np.array(z.dense())
-
-
-def _informative_columns(z: Columns) -> Array:
-    return _all_columns(z.select(z.informative))
-
-
-def _named_columns(names: list[str], z: Columns) -> Any:
-    frame = z.frame(dummies=not set(names) <= set(z.names))
-    if missing := [name for name in names if name not in frame]:
-        raise ValueError(f"The frozen estimator needs the column {missing[0]!r}, but here it gets {z.names}.")
-    return frame[names]

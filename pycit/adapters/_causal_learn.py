@@ -1,5 +1,6 @@
 """Any pycit test inside causal-learn's searches."""
 
+import traceback
 from collections.abc import Iterable
 from itertools import count
 from typing import Any
@@ -45,6 +46,12 @@ def causal_learn(method: str = "gcm", *, categorical: Iterable[int] = (), rng: A
         """The host registers a class. This one makes instances of another, which pickle can find."""
 
         def __new__(cls, data: Array, cache_path: str | None = None, **more: Any) -> PycitTest:
+            # The host tells a test nothing of the search that it serves.
+            if any(frame.f_code.co_name == "mvpc_alg" for frame, _ in traceback.walk_stack(None)):
+                raise ValueError(
+                    "pc(mvpc=True) retests every edge with Fisher's z, whatever test it is given. Leave mvpc out: "
+                    "pycit drops a row with a missing value only from the tests that use that column."
+                )
             return PycitTest(data, cache_path, method, factors, **({"rng": rng} | options | more))
 
     # A name of its own, so that a second call leaves the first one's options alone.

@@ -1,8 +1,6 @@
 """Any pycit test inside pgmpy's PC."""
 
 from collections.abc import Hashable, Iterable
-from math import sqrt
-from statistics import NormalDist
 from typing import Any
 
 from pycit._data import as_frame, check_names
@@ -15,7 +13,7 @@ class PgmpyTest:
     Parameters
     ----------
     data : DataFrame or dict of columns
-        The table that the search is fitted on: pgmpy hands a test the names of columns, and no data.
+        The table to search: pgmpy hands a test the names of columns, and no data.
     method : str
         The test, by name. One that predicts y from x is run both ways.
     rng : int or Generator, optional
@@ -26,8 +24,9 @@ class PgmpyTest:
     Attributes
     ----------
     p_value_, effect_size_ : float
-        Of the latest question, for pgmpy's ``orient_rule``. The effect size is the p-value's normal score
-        over the root of the rows, which for GCM is close to a small partial correlation.
+        Of the latest question, for pgmpy's ``orient_rule``. The effect size is the absolute correlation of
+        GCM's residuals, which for linear data is the partial correlation. Under another test it is at least
+        the p-value's normal score over the root of the rows, since that test may see more than a covariance.
 
     Examples
     --------
@@ -45,8 +44,14 @@ class PgmpyTest:
 
     def __call__(self, X: Hashable, Y: Hashable, Z: Iterable[Hashable] = (), significance_level: float = 0.05) -> bool:
         """Return whether X and Y pass as independent given Z."""
-        pvalue, n_rows = self._questions.ask(X, Y, Z)
-        self.p_value_ = pvalue
-        self.effect_size_ = abs(NormalDist().inv_cdf(max(pvalue / 2, 1e-300))) / sqrt(n_rows)
-        # Not the attribute: pgmpy's threads share this object.
-        return pvalue > significance_level
+        self._latest = question = (X, Y, tuple(Z))
+        # Not through the attribute: pgmpy's threads share this object.
+        return self._questions.ask(*question).pvalue > significance_level
+
+    @property
+    def p_value_(self) -> float:
+        return self._questions.ask(*self._latest).pvalue
+
+    @property
+    def effect_size_(self) -> float:
+        return self._questions.effect_size(*self._latest)

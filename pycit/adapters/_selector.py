@@ -14,8 +14,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pycit._base import Array, warn
 from pycit._data import as_frame
 from pycit._data.checks import MIN_ROWS, quoted
+from pycit._data.containers import UserData, is_pandas_column, is_series
 from pycit._data.tables import is_table
 from pycit.analysis import screen
+from pycit.results import Analysis
 
 _MOST_CLASSES = 10
 _LEAST_ROWS_A_CLASS = 5
@@ -62,16 +64,18 @@ class ScreenSelector(SelectorMixin, BaseEstimator):
         self.method, self.adjust, self.alpha = method, adjust, alpha
         self.options, self.random_state, self.n_jobs = options, random_state, n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: UserData, y: UserData) -> Self:
         """Screen the columns of X. A y of text, or of up to ten integer labels, is read as classes."""
+        # Validation would turn nullable integers into floats, and a category into its labels.
+        column = as_frame({"y": y})["y"].reset_index(drop=True) if is_series(y) or is_pandas_column(y) else None
         if is_table(X) and not issparse(X):  # its categorical columns stay as they are
             validate_data(self, X, y, skip_check_array=True)
             check_consistent_length(X, y)
-            frame, y = as_frame(X).reset_index(drop=True), column_or_1d(y, warn=True)
+            frame = as_frame(X).reset_index(drop=True)
         else:
             X, y = validate_data(self, X, y, ensure_all_finite="allow-nan", ensure_min_samples=2)
             frame = pd.DataFrame(X).add_prefix("x")
-        names = list(frame.columns)
+        names, y = list(frame.columns), pd.Series(column_or_1d(y, warn=True)) if column is None else column
         self.analysis_ = None if len(frame) < MIN_ROWS else self._screen(frame, _response(y))
         results, rejected = (self.analysis_.results, self.analysis_.rejected) if self.analysis_ else ({}, ())
         self.pvalues_ = np.array([results[name].pvalue if name in results else np.nan for name in names])
@@ -81,7 +85,7 @@ class ScreenSelector(SelectorMixin, BaseEstimator):
             warn(f"{quoted(untested)} could not be tested, and will be kept: {why}.")
         return self
 
-    def _screen(self, frame: pd.DataFrame, y: Any) -> Any:
+    def _screen(self, frame: pd.DataFrame, y: pd.Series) -> Analysis:
         rng = self.random_state
         if isinstance(rng, np.random.RandomState):
             rng = int(rng.randint(2**31 - 1))
@@ -102,9 +106,9 @@ class ScreenSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
-def _response(y: Array) -> Any:
-    if y.dtype.kind in "iu":
-        counts = np.unique(y, return_counts=True)[1]
+def _response(y: pd.Series) -> pd.Series:
+    if pd.api.types.infer_dtype(y) in ("integer", "string"):
+        counts = y.value_counts()
         if 2 < len(counts) <= _MOST_CLASSES and counts.min() >= _LEAST_ROWS_A_CLASS:
-            return pd.Categorical(y)
+            return y.astype("category")
     return y

@@ -8,7 +8,7 @@ import numpy as np
 from pycit._base import warn
 from pycit._data import as_frame, as_sample, check_names
 from pycit._data.blocks import Block
-from pycit._data.checks import quoted
+from pycit._data.checks import Uninformative, check_category, check_magnitudes, complete_rows, quoted
 from pycit._data.roles import Reader
 from pycit._data.unlabeled import single_columns
 from pycit._engine import as_seed
@@ -64,8 +64,8 @@ def screen(
     Returns
     -------
     Analysis
-        One row a feature. A column that cannot be used, such as an id, has the reason in its row,
-        and the other rows do not condition on it.
+        One row a feature. A column with nothing to condition on, such as an id or a constant, has the
+        reason in its row. One that could be a confounder but cannot be read is an error.
 
     Examples
     --------
@@ -96,9 +96,10 @@ def screen(
 
     # Sorted, so that no result depends on the order of the features.
     columns = sorted({name for group in groups.values() for name in group}, key=str)
-    unusable = {name: error for name in columns if (error := _fault_of(name, y, reader.data))}
+    unusable = {name: error for name in columns if (error := _fault_of(name, y, reader))}
     columns = sorted({*fixed, *columns} - set(unusable), key=str)
     blocks = dict(zip(columns, reader.lookup(columns, "given"), strict=True))
+    _check_gaps([block for name, block in blocks.items() if name not in fixed], response)
     report_missing([*blocks.values(), *response, *clusters], reading["missing"])
 
     outcomes = {name: Outcome(unusable[c]) for name, group in groups.items() for c in group if c in unusable}
@@ -169,14 +170,39 @@ def _check_unused(columns: list[Any], keyword: str, roles: dict[Any, str]) -> No
             raise ValueError(f"{column!r} is in both {keyword} and {roles[column]}; keep it in one.")
 
 
-def _fault_of(column: Hashable, y: Any, frame: Any) -> Exception | None:
-    """Return why a column cannot be tested even alone. As a covariate, it could spoil every row."""
+def _fault_of(column: Hashable, y: Any, reader: Reader) -> Exception | None:
+    """Return why a column cannot be tested even alone, where the other tests lose nothing without it.
+
+    Raise if they would: a confounder that is left out for one stray cell makes other features look relevant.
+    """
     with collected_warnings():
         try:
-            as_sample(frame[[column]], y, data=frame)
+            (block,) = reader.lookup([column], "features")
+            present = block.take(complete_rows([block])[0])
+            if len(present.values):
+                check_category(present)
+                check_magnitudes(present.values.astype(float), present.names)
+        except (Uninformative, TypeError) as error:
+            return error
+        try:
+            as_sample(reader.data[[column]], y, data=reader.data)
         except (ValueError, TypeError) as error:
             return error
     return None
+
+
+def _check_gaps(features: list[Block], response: list[Block]) -> None:
+    """Refuse a feature, such as a column of comments, that would take most rows from the tests of the others."""
+    if len(features) < 2:
+        return
+    present = ~np.hstack([block.gaps() for block in features])[complete_rows(response)[0]]
+    present = present[present.any(axis=1)]
+    sparse = [block.names[0] for block, column in zip(features, present.T, strict=True) if column.mean() < 0.5]
+    if sparse:
+        raise ValueError(
+            f"{quoted(sparse)} {'is' if len(sparse) == 1 else 'are'} missing in most rows, which every test would "
+            "lose. List the features without it, fill it in, or drop those rows first."
+        )
 
 
 def _table(blocks: list[Block]) -> dict[str, Any]:

@@ -135,3 +135,75 @@ def test_a_one_way_test_finds_a_square_whichever_column_comes_first(order):
     cause, noise = np.random.default_rng(0).normal(size=(2, 300))
     data = np.column_stack([cause, cause**2 + noise][order])
     assert CIT(data, causal_learn("pcm", rng=0))(0, 1, []) < 1e-4
+
+
+def search(host, frame):
+    """Return the skeleton that a host finds, as pairs of names."""
+    if host == "pgmpy":
+        from pgmpy.causal_discovery import PC
+
+        found = PC(ci_test=PgmpyTest(frame, rng=0), n_jobs=1, show_progress=False).fit(frame.notna())
+        return {"".join(sorted(edge)) for edge in found.skeleton_.edges()}
+    from causallearn.search.ConstraintBased.PC import pc
+
+    found = skeleton(pc(frame.to_numpy(), 0.01, causal_learn(rng=0), show_progress=False).G)
+    return {"".join(sorted(frame.columns[[i, j]])) for i, j in found}
+
+
+FIRST_HALF = np.arange(400) < 200
+
+
+@pytest.mark.parametrize("host", ["causal-learn", "pgmpy"])
+@pytest.mark.parametrize(
+    ("columns", "warning", "edges"),
+    [
+        ({"e": 0.1}, "is constant", {"ab", "ac"}),
+        ({"e": 3 * FRAME.b + 1}, "the same column", {"ab", "ac", "ae", "be"}),
+        ({"b": FRAME.b.where(FIRST_HALF), "c": FRAME.c.mask(FIRST_HALF)}, "seen together in 0 rows", {"ab", "ac"}),
+    ],
+    ids=["constant", "copy", "never together"],
+)
+def test_a_search_survives_columns_that_no_test_takes(host, columns, warning, edges):
+    with pytest.warns(pycit.PycitWarning) as caught:
+        assert search(host, FRAME[["a", "b", "c"]].assign(**columns)) == edges
+    assert any(warning in str(message.message) for message in caught)
+
+
+def test_other_faults_still_stop_a_search():
+    with pytest.raises(ValueError, match="'b' holds infinite"):
+        PgmpyTest(FRAME.assign(b=FRAME.b.where(FIRST_HALF, np.inf)))("a", "b")
+    with pytest.raises(ValueError, match="'id' has 400 labels"):
+        PgmpyTest(FRAME.assign(id=[f"row {j}" for j in range(400)]))("a", "b", ["id"])
+
+
+def test_mvpc_is_refused_since_it_would_run_fishers_z():
+    from causallearn.search.ConstraintBased.PC import pc
+
+    with pytest.raises(ValueError, match="Fisher's z"):
+        pc(DATA, 0.01, causal_learn(), mvpc=True, show_progress=False)
+
+
+def test_a_saved_cache_tells_long_columns_of_clusters_apart(cit, tmp_path):
+    path, cluster = str(tmp_path / "p.json"), pd.Series(np.arange(400) // 4)
+    test = cit(DATA, causal_learn(rng=0, cluster=cluster), cache_path=path)
+    pvalue, test.last_time_cache_saved = test(1, 2, [0]), 0
+    test.save_to_local_cache()
+    assert cit(DATA, causal_learn(rng=0, cluster=cluster.copy()), cache_path=path).pvalue_cache["1;2|0"] == pvalue
+    with pytest.raises(ValueError, match="another test"):
+        cit(DATA, causal_learn(rng=0, cluster=cluster.mask(cluster.between(20, 60), 20)), cache_path=path)
+
+
+@pytest.mark.parametrize("method", ["gcm", "pcm"])
+def test_the_effect_size_is_the_partial_correlation(method):
+    test = PgmpyTest({"a": A, "b": A + B, "c": A - 0.95 * B + np.sqrt(1 - 0.95**2) * C}, method, rng=0)
+    test("b", "c", ["a"])
+    assert test.effect_size_ == pytest.approx(0.95, abs=0.015)
+
+
+def test_selector_reads_y_alike_in_any_container():
+    labels, features = np.where(A + B > 0, 1, 2 * (C > 0)), np.column_stack([A, D])
+    forms = (pd.Series(labels, dtype="Int64"), pd.Series(labels, dtype=object), pd.Categorical(labels), labels.tolist())
+    expected = ScreenSelector(random_state=0).fit(features, labels).pvalues_
+    for y in forms:
+        for X in (features, pd.DataFrame(features).add_prefix("x")):
+            assert ScreenSelector(random_state=0).fit(X, y).pvalues_ == pytest.approx(expected, rel=1e-6, abs=0)

@@ -82,7 +82,6 @@ def test_unusable_features_say_why_and_leave_the_rest_unchanged(data):
         id=[f"case {i}" for i in range(len(data))],
         day=pd.date_range("2020", periods=len(data)),
         empty=np.nan,
-        huge=np.where(data.index == 3, np.inf, data.c**2),
         leak=2 * data.y,
     )
     with pytest.warns(pycit.PycitWarning, match="No test conditions on") as caught:
@@ -95,7 +94,6 @@ def test_unusable_features_say_why_and_leave_the_rest_unchanged(data):
         "id": "an id",
         "day": "dates",
         "empty": "missing",
-        "huge": "infinite",
         "leak": "same",
     }
     for name, reason in reasons.items():
