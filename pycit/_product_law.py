@@ -10,13 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycit._base import Array
-from pycit._kernels.saddlepoint import upper_normal_score
+from pycit._kernels.saddlepoint import self_normalised_score, sum_score
 
 # Bins are this many to a factor of e, down to a tenth of the root mean square.
-_RESIDUAL_BINS, _PRODUCT_BINS = 3.0, 8.0
+_RESIDUAL_BINS, _PRODUCT_BINS = 3.0, 5.0
 _STRATUM_EDGES = np.array([0.03, 0.12, 0.35, 0.65, 0.88, 0.97])  # finer where rare events gather
 _LEAST_STRATUM = 12
 _MAX_DOUBLINGS = 20
+_TANGENTS = 24
 _LOPSIDED = 0.2  # squared skewness over kurtosis, which is 0 for a symmetric law and 1 for a Poisson one
 _POOLED_SHARE = 0.2  # of the law comes from all rows, so that a coincidence that no stratum allows stays possible
 
@@ -120,15 +121,19 @@ def normal_score(left: Support, right: Support, total: float, squares: float) ->
     if not values.max() > 1e-9:
         return float(total / np.sqrt(squares))
     deviation, squares = abs(total) / size, squares / size**2
-    intensity = _least_intensity(values, shares * n, deviation, squares)
-    return float(np.sign(total) * upper_normal_score(values, shares, n, deviation, squares, intensity))
-
-
-def _least_intensity(values: Array, counts: Array, deviation: float, squares: float) -> float:
-    """A sum that lies on the short side of its law lacks jumps from the long side, and their squares with them."""
-    variances = (counts * values**2).cumsum()
-    typical_jump = max(counts @ values**3 / variances[-1], values[np.searchsorted(variances, variances[-1] / 2)])
-    return max(1.0, (squares - deviation * typical_jump) / variances[-1]) if typical_jump < 0 else 1.0
+    variances = (n * shares * values**2).cumsum()
+    jump = n * shares @ values**3 / variances[-1]
+    if jump < 0:
+        jump = min(0.0, max(jump, values[np.searchsorted(variances, variances[-1] / 2)]))
+    # The squares that the jumps would have given at a sum of zero. Where spreads move together along z in
+    # a way that the strata miss, these exceed the law's variance, and the jumps are that much more frequent.
+    variance = max(variances[-1], squares - deviation * jump)
+    n *= variance / variances[-1]
+    if jump < 0:
+        # On the law's short side, a sum lacks the jumps that would make up its sum of squares.
+        return float(np.sign(total) * sum_score(values, shares, n, deviation, np.empty(len(values)))[0])
+    tangents = np.geomspace(min(variance, squares) / 6, max(variance, squares) * 4, _TANGENTS)
+    return float(np.sign(total) * self_normalised_score(values, shares, n, deviation / np.sqrt(squares), tangents))
 
 
 @dataclass(frozen=True, eq=False)

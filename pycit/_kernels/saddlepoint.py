@@ -1,50 +1,79 @@
-"""The saddlepoint approximation to a sum of independent draws from a discrete law."""
+"""Saddlepoint approximations for `n` independent draws from a discrete law, as standard normal quantiles."""
 
-from math import exp, expm1, log, log1p, sqrt, tanh
+from math import expm1, log, log1p, sqrt, tanh
 
 import numpy as np
 
 from pycit._base import Array
 from pycit._kernels.jit import kernel
 
-_LARGEST_EXPONENT = 600.0
-_BISECTIONS = 44
+_LARGEST_EXPONENT = 300.0
+_MAX_STEPS = 60
 # Barndorff-Nielsen's correction is meant for a tail. Near the centre of a very skewed law it has no bound.
 _LARGEST_CORRECTION = 0.3
+_LEAST_FLATNESS = 0.16  # bounds the factor for a boundary's curvature at 2.5
 
 
 @kernel
-def upper_normal_score(
-    values: Array, shares: Array, n: float, total: float, squares: float, least_intensity: float
-) -> float:
-    """The normal quantile of a positive `total` of n draws of mean zero, whose sum of squares is `squares`.
-
-    The cumulant function is c K(s). The intensity c is at least `least_intensity`, and large enough that the law
-    tilted to `total` expects as large a sum of squares as was seen.
-    """
-    high = log(_LARGEST_EXPONENT / np.abs(values).max())
-    low = high - 30
-    s = cumulant = mean = second = third = intensity = 0.0
-    for _ in range(_BISECTIONS):
-        s = exp((low + high) / 2)
-        excess = mean = second = third = 0.0
+def sum_score(values: Array, shares: Array, n: float, total: float, tilted: Array) -> tuple[float, float]:
+    """For the chance that the sum reaches `total`. Also gives the saddlepoint, and fills in the `tilted` shares."""
+    centre = spread = 0.0
+    for k in range(len(values)):
+        centre += shares[k] * values[k]
+        spread += shares[k] * values[k] ** 2
+    if total <= n * centre:
+        return 0.0, 0.0
+    low, high = 0.0, _LARGEST_EXPONENT / max(values.max(), 1e-12)
+    s = min((total - n * centre) / (n * spread), 2 / max(values.max(), 1e-12))
+    excess = variance = third = 0.0
+    for step in range(_MAX_STEPS):
+        excess = mean = variance = third = 0.0
         for k in range(len(values)):
             growth = shares[k] * expm1(s * values[k])
+            tilted[k] = shares[k] + growth
             excess += growth
-            mean += growth * values[k]
-            second += (growth + shares[k]) * values[k] ** 2
-            third += (growth + shares[k]) * values[k] ** 3
-        cumulant, mean, second, third = log1p(excess), mean / (1 + excess), second / (1 + excess), third / (1 + excess)
-        intensity = max(least_intensity * n, squares / second)
-        if intensity * mean < total:
-            low = (low + high) / 2
-        else:
-            high = (low + high) / 2
-    root = sqrt(max(2 * (s * total - intensity * cumulant), 0.0))
-    variance = second - mean**2
-    if root < 1e-6 or variance <= 0:
-        return root
+            mean += tilted[k] * values[k]
+        mean /= 1 + excess
+        for k in range(len(values)):
+            tilted[k] /= 1 + excess
+            variance += tilted[k] * (values[k] - mean) ** 2
+            third += tilted[k] * (values[k] - mean) ** 3
+        low, high = (s, high) if n * mean < total else (low, s)
+        newton = s + (total / n - mean) / (variance + 1e-300)
+        if abs(newton - s) < 1e-9 * s or step == _MAX_STEPS - 1:
+            break
+        s = newton if low < newton < min(high, 4 * s) else min((low + high) / 2, 4 * s)
+    root = sqrt(max(2 * (s * total - n * log1p(excess)), 0.0))
+    if root < 1e-5 or variance < 1e-200:
+        return root, s
     # A sum of rare jumps lies nearly on a lattice, whose span this is; the result is then a mid-p-value.
-    span = abs(third - 3 * mean * second + 2 * mean**3) / variance + 1e-9 / s
-    scale = 2 / span * tanh(s * span / 2) * sqrt(intensity * variance)
-    return root + max(-root, min(log(scale / root) / root, root / 2, _LARGEST_CORRECTION))
+    span = abs(third) / variance + 1e-9 / s
+    scale = 2 / span * tanh(s * span / 2) * sqrt(n * variance)
+    return root + max(-root, min(log(scale / root) / root, root / 2, _LARGEST_CORRECTION)), s
+
+
+@kernel
+def self_normalised_score(values: Array, shares: Array, n: float, t: float, squares: Array) -> float:
+    """For the chance that the sum S reaches t sqrt(V), where V is the sum of squares.
+
+    The region is the union of the half-planes that touch its boundary at each of `squares`. The likeliest of
+    those is taken, with Breitung's factor for the boundary's curvature.
+    """
+    best, flatness, tilted, bent = np.inf, 1.0, np.empty(len(values)), np.empty(len(values))
+    for v in squares:
+        for k in range(len(values)):
+            bent[k] = values[k] - t / (2 * sqrt(v)) * values[k] ** 2
+        score, s = sum_score(bent, shares, n, t * sqrt(v) / 2, tilted)
+        if not score:
+            return 0.0
+        if score < best:
+            b = q = bb = bq = qq = 0.0
+            for k in range(len(values)):
+                b, q = b + tilted[k] * bent[k], q + tilted[k] * values[k] ** 2
+            for k in range(len(values)):
+                bb += tilted[k] * (bent[k] - b) ** 2
+                bq += tilted[k] * (bent[k] - b) * (values[k] ** 2 - q)
+                qq += tilted[k] * (values[k] ** 2 - q) ** 2
+            best, flatness = score, 1 - s * t / (4 * v**1.5) * n * (qq - bq * bq / (bb + 1e-300))
+    # The normal tail's log falls at about this rate.
+    return max(0.0, best + log(min(max(flatness, _LEAST_FLATNESS), 1.0)) / (best + sqrt(best**2 + 2.5)))
