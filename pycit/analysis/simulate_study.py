@@ -64,7 +64,9 @@ class Study:
         options: Options,
     ) -> "Study":
         method = check_method(method, "method")
-        options = {k: v for k, v in options.items() if v is not None or k not in DATA_KEYWORDS}
+        # cluster=None asks for nothing, so a test that takes no clusters need not refuse it.
+        optional = [name for name, default in DATA_KEYWORDS.items() if default is None]
+        options = {k: v for k, v in options.items() if v is not None or k not in optional}
         check_keywords(options, [method])
         alpha, n_sim, seed = (
             check_alpha(alpha),
