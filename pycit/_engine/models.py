@@ -41,6 +41,12 @@ class Models:
         return self.learner.closed_form and self.law.closed_form and (self.second or self.learner).closed_form
 
     @property
+    def passes(self) -> float:
+        """Over the data, in one fit of each model."""
+        learners = self.learner, self.second, self.law.learner if isinstance(self.law, Learned) else None
+        return sum(learner.passes for learner in learners if learner is not None)
+
+    @property
     def law_is_auto(self) -> bool:
         return isinstance(self.law, Learned) and isinstance(self.law.learner, Auto)
 

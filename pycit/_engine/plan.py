@@ -58,6 +58,7 @@ class Plan:
     seed: int
     n_jobs: int | None
     cluster_effects: bool = False  # z singles out the clusters, so a fit on z needs rows of each
+    reference: str = "auto"
     whole_clusters: bool = False  # even then, the parts must not share a cluster
 
     @classmethod
@@ -70,6 +71,7 @@ class Plan:
         rng: Rng,
         n_jobs: int | None,
         in_sample: bool = False,
+        reference: str = "auto",
     ) -> "Plan":
         given = {"test_size": test_size is not None, "n_folds": n_folds is not None}
         asked = [name for name, used in (given | {"in_sample": check_flag(in_sample, "in_sample")}).items() if used]
@@ -85,11 +87,21 @@ class Plan:
                 Scheme(n_folds=DEFAULT_FOLDS),
                 ["n_repeats"],
             )  # leaving each row out has nothing random to repeat
-        return cls(scheme if asked else default, not asked, in_sample, n_repeats, as_seed(rng), check_n_jobs(n_jobs))
+        return cls(
+            scheme if asked else default,
+            not asked,
+            in_sample,
+            n_repeats,
+            as_seed(rng),
+            check_n_jobs(n_jobs),
+            reference=reference,
+        )
 
     @property
-    def tolerance(self) -> Tolerance:
+    def tolerance(self) -> Tolerance | None:
         """For the normal law. A split that is fixed, not drawn, marks a call that repeats another's analysis."""
+        if self.reference == "normal":
+            return None
         return ORDINARY_LEVELS if self.in_sample or isinstance(self.scheme.test_size, np.ndarray) else FAR_TAIL
 
     def parts(self, sample: Sample, seed: int) -> list[tuple[Rows, Rows]]:

@@ -40,15 +40,18 @@ def resample(
     statistics: BlockStatistics,
     n_resamples: int,
     n_rows: int,
-    quick: bool,
+    cost: float | None,
     n_jobs: int | None,
     block: int = 0,
 ) -> Array:
-    """Run blocks whose sizes never depend on the cores: `quick` ones on threads, others through joblib."""
+    """Run blocks whose sizes never depend on the cores: through joblib given a draw's `cost`, else on threads."""
     block = block or (_BLOCK_DRAWS if n_rows <= _MANY_ROWS else _BLOCK_DRAWS // 2)
     sizes = list(enumerate(min(block, n_resamples - start) for start in range(0, n_resamples, block)))
-    if not quick:
-        return np.concatenate(fan_out(_one_block, sizes, n_jobs=n_jobs, shared=(statistics,), label="resampling"))
+    if cost is not None:
+        shared = (statistics,)
+        return np.concatenate(
+            fan_out(_one_block, sizes, n_jobs=n_jobs, shared=shared, label="resampling", cost=cost * block)
+        )
     n_jobs = n_jobs if n_rows * n_resamples >= _CELLS_WORTH_THREADS else 1
     return np.concatenate(in_threads(partial(_one_block, statistics=statistics), sizes, n_jobs))
 

@@ -18,6 +18,7 @@ from pycit._engine.ranks import rank_among, resample
 from pycit._engine.sections import GeneralSection, MeanLoss, dense_draws, excess_spread
 from pycit._engine.split import Split
 from pycit._engine.verdict import Verdict
+from pycit._parallel import fit_cost
 from pycit.conditional._joint import Conditional
 from pycit.conditional._laws import Learned
 from pycit.conditional._resampling import Observed, Permute, Resampler, Tiles
@@ -81,8 +82,10 @@ def resampled_verdict(
         evaluate, quick = _Covariance.of(test.x, law, y, y - fit.in_sample(y)), True
         if fit.leverage is not None and isinstance(split.models.law, Learned):
             widening = inflation({"leverage": fit.leverage}) ** 0.5
+    # A prediction costs a small part of a fit.
+    cost = None if quick else fit_cost(len(test), len(test.z.names), split.models.learner.passes) / 100
     resampler = make_resampler(split, law)
-    null = resample(partial(_on_block, evaluate, resampler), n_resamples, len(test), quick, split.plan.n_jobs)
+    null = resample(partial(_on_block, evaluate, resampler), n_resamples, len(test), cost, split.plan.n_jobs)
     observed = float(evaluate(Observed(test.x.values).tiles())[0])
     if widening > 1:
         centre = null.mean() if statistic == "loss" else 0.0

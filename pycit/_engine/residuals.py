@@ -66,6 +66,7 @@ def from_residuals(
     rx: Any,
     ry: Any,
     rng: Rng,
+    reference: str = "auto",
     **options: Any,
 ) -> Result:
     """Conclude from the user's own residuals, which are checked like any x and y."""
@@ -75,7 +76,7 @@ def from_residuals(
             raise ValueError(f"Residuals must be numbers, but one of {role.names} is a category.")
     check_pairs(sample)
     rows = {"rx": np.array(sample.x.values), "ry": np.array(sample.y.values), "row": np.arange(len(sample))}
-    rows |= {"tolerance": ORDINARY_LEVELS, "sample": sample}
+    rows |= {"tolerance": ORDINARY_LEVELS if reference == "auto" else None, "sample": sample}
     if sample.cluster is not None:
         rows["cluster"] = sample.cluster
     with single_threaded_blas():

@@ -13,9 +13,11 @@ from pycit._engine.categories import has_cluster_effects, warn_of_thin_categorie
 from pycit._engine.degenerate import Determined, check_classes, without_determined
 from pycit._engine.models import Models
 from pycit._engine.plan import Plan
+from pycit._engine.row_order import canonical_order
 from pycit._engine.split import Memo, Report, Split
 from pycit._engine.verdict import RowValues, Verdict, bonferroni, twice_the_median
-from pycit._parallel import fan_out, in_threads, single_threaded_blas
+from pycit._parallel import fan_out, fit_cost, in_threads, single_threaded_blas
+from pycit.conditional._laws import Learned
 from pycit.results import Result
 
 _ROWS_WORTH_THREADS = 20_000
@@ -52,6 +54,10 @@ def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
             plan = replace(plan, cluster_effects=True)
         elif not plan.shares_rows:
             warn_of_thin_categories(sample.z)
+        # A known law may hold one value a row, and a split that was asked for goes by position.
+        order = None
+        if (plan.shares_rows or plan.in_sample) and isinstance(models.law, Learned):
+            sample = sample.take(order := canonical_order(sample))
         parts = plan.parts(sample, child_seed(plan.seed, 0))
         try:
             verdict = _repeat(test, without_determined(sample), plan, models, parts, reports)
@@ -60,6 +66,9 @@ def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
             verdict = Verdict(
                 0.0, "not computed", 1.0, "not needed", "two-sided", notes=(note,), null_text=test.null_text
             )
+    if order is not None and verdict.residuals is not None:
+        given = np.argsort(order[parts[0][1]] if len(parts) == 1 else order)
+        verdict = replace(verdict, residuals=(verdict.residuals[0][given], verdict.residuals[1][given]))
     settings = {"split": plan.describe(len(parts))} | _settings(reports)
     if models.loss is not None:
         settings["loss"] = models.loss.name
@@ -92,7 +101,8 @@ def _repeat(
             n_jobs = plan.n_jobs if len(sample) >= _ROWS_WORTH_THREADS else 1
             done = in_threads(lambda item: _on_split(item, *common), items, n_jobs)
         else:
-            done = fan_out(_on_split, items, n_jobs=plan.n_jobs, shared=common, label="folds")
+            cost = fit_cost(len(sample), len(sample.z.names), models.passes)
+            done = fan_out(_on_split, items, n_jobs=plan.n_jobs, shared=common, label="folds", cost=cost)
         outputs = [output for output, _ in done]
         reports += [report for _, report in done]
         if test.conclude is not None:

@@ -1,5 +1,6 @@
 """Kernel-weighted sums of scores, as observed and with the rows' signs flipped at random."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from pycit._base import Array, child_seed
 from pycit._chunks import row_tiles
 from pycit._data import Columns
+from pycit._engine.means import products
 from pycit._kernels.streams import normals
 from pycit._learners.kernel_ridge import gaussian_kernel, landmark_root
 from pycit._learners.surface.inputs import Scaler
@@ -19,11 +21,60 @@ _TILE_ROWS = 1024
 _STRIPES = 8  # fixed, so that the order of the sums never depends on the cores
 
 
+class SignFlips:
+    """The products of `rx` and `ry`, each column with a mean square of one; and the same with random signs."""
+
+    name = "sign flips"
+
+    def __init__(self, rx: Array, ry: Array) -> None:
+        scores = products(rx, ry)
+        self.spread = np.sqrt((scores**2).mean(axis=0))
+        self.scores = scores / np.where(self.spread > 0, self.spread, np.inf)
+
+    def factors(self, rows: slice, seed: int, n_draws: int) -> Iterator[tuple[Array, Array]]:
+        """For each column, a fixed factor and a drawn one (rows x draws) whose product is a null score."""
+        signs = np.sign(normals(seed, len(self.scores[rows]), n_draws))
+        return ((scores, signs) for scores in self.scores[rows].T)
+
+
+class StratumDraws:
+    """For products too skewed to have their signs flipped: each row takes the `rx` of another in its stratum."""
+
+    name = "draws of x's residual"
+
+    def __init__(self, rx: Array, ry: Array, strata: Array) -> None:
+        sizes = [np.sqrt((side**2).mean(axis=0)) for side in (rx, ry)]
+        self.spread = np.outer(*sizes).ravel()
+        rx, self._ry = (side / np.where(size > 0, size, np.inf) for side, size in zip((rx, ry), sizes, strict=True))
+        self.scores = products(rx, self._ry)
+        counts = np.bincount(strata)
+        self._starts, self._counts = (counts.cumsum() - counts)[strata], counts[strata]
+        order = np.argsort(strata, kind="stable")
+        self._pool = np.ascontiguousarray((rx - _means_by(strata, rx))[order].T, np.float32)
+        implied = (_means_by(strata, rx**2).T @ self._ry**2).ravel()
+        # Widened to the sum of squares that was seen, less the part that a large sum brings with it.
+        jumps = np.outer((rx**3).mean(axis=0), (self._ry**3).mean(axis=0)).ravel()
+        seen = (self.scores**2).sum(axis=0) - np.maximum(self.scores.sum(axis=0) * jumps, 0)
+        self._widening = np.sqrt(np.maximum(seen / (implied + 1e-300), 1)).reshape(len(self._pool), -1)
+
+    def factors(self, rows: slice, seed: int, n_draws: int) -> Iterator[tuple[Array, Array]]:
+        uniforms = np.random.default_rng(seed).random((len(self._ry[rows]), n_draws))
+        donors = self._starts[rows, None] + (uniforms * self._counts[rows, None]).astype(np.intp)
+        for pool, widening in zip(self._pool, self._widening, strict=True):
+            drawn = pool.take(donors)
+            yield from ((fixed, drawn) for fixed in (self._ry[rows] * widening).T)
+
+
+def _means_by(strata: Array, values: Array) -> Array:
+    counts = np.maximum(np.bincount(strata), 1)
+    return np.column_stack([(np.bincount(strata, column) / counts)[strata] for column in values.T])
+
+
 class KernelForm:
     """trace(R'KR) for a Gaussian kernel K of median bandwidth on standardised z, through a root of K."""
 
-    def __init__(self, z: Columns, scores: Array, seed: int) -> None:
-        self._z, self._scores, self._seed = z, scores, seed
+    def __init__(self, z: Columns, null: "SignFlips | StratumDraws", seed: int) -> None:
+        self._z, self._null, self._scores, self._seed = z, null, null.scores, seed
         rng = np.random.default_rng(seed)
         self._scaler = Scaler(z if len(z) <= _SCALING_ROWS else z.take(rng.choice(len(z), _SCALING_ROWS)))
         points = self._points(z if len(z) <= _LANDMARKS else z.take(rng.choice(len(z), _LANDMARKS, False)))
@@ -47,10 +98,10 @@ class KernelForm:
         sums = np.zeros((self._scores.shape[1], len(self._centres), 1 + n_draws))
         for tile, rows in tiles:
             root = gaussian_kernel(self._points(self._z.take(rows)), self._centres, self._sigma) @ self._whiten
-            signs = np.sign(normals(child_seed(seed, tile), len(root), n_draws))
-            for total, scores in zip(sums, self._scores[rows].T, strict=True):
+            factors = self._null.factors(rows, child_seed(seed, tile), n_draws)
+            for total, scores, (fixed, drawn) in zip(sums, self._scores[rows].T, factors, strict=True):
                 total[:, 0] += scores @ root
-                total[:, 1:] += (root.T * scores).astype(np.float32) @ signs
+                total[:, 1:] += (root.T * fixed).astype(np.float32) @ drawn
         return sums
 
     def _points(self, z: Columns) -> Array:

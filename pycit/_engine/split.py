@@ -14,6 +14,7 @@ from pycit._data.columns import take_rows
 from pycit._engine.degenerate import Determined, is_rounding
 from pycit._engine.losses import Loss
 from pycit._engine.models import Models
+from pycit._engine.noiseless import is_noiseless
 from pycit._engine.plan import Plan
 from pycit._learners import Folding, Learner, LeftOut
 from pycit._learners.folds import class_codes
@@ -200,6 +201,10 @@ class Split:
         explained, total = self.report.ratios[key]
         if total > 0 and explained > (1 - 1e-9) * total and is_rounding(target - prediction, target).all():
             raise Determined(whole.names)
+        if not any(whole.levels):
+            z = self.test.z
+            if all(is_noiseless(z, *pair) for pair in zip(target.T, (target - prediction).T, strict=True)):
+                raise Determined(whole.names)
         if role == "x" and target.shape[1] == 1 and class_codes(whole, 0) is not None:
             chance = (prediction - whole.values.min()) / np.ptp(whole.values)
             self.report.record_mean("overlap", np.abs(chance - 0.5) <= 0.5 - _OVERLAP)

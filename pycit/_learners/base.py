@@ -10,7 +10,7 @@ import numpy as np
 from pycit._base import Array, child_seed
 from pycit._data import Columns
 from pycit._learners.folds import DEFAULT_FOLDS, assign_folds, class_codes, strata_of
-from pycit._parallel import fan_out
+from pycit._parallel import fan_out, fit_cost, passes_of
 
 
 class Fit(Protocol):
@@ -66,13 +66,19 @@ class Learner(ABC):
     closed_form = False  # quick, and free of the GIL: worth threads, never processes
     frozen = False  # was fitted by the user, and ignores the rows that it is given
 
+    @property
+    def passes(self) -> float:
+        """Over the data in one fit, which settles whether other processes are worth starting."""
+        return passes_of(getattr(self, "_estimator", self.name))
+
     @abstractmethod
     def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit: ...
 
     def left_out(self, z: Columns, target: Columns, folding: Folding) -> LeftOut:
         folds = folding.folds(target)
+        cost = fit_cost(len(z), len(z.names), self.passes)
         shared = (self, z, target, folds, folding.seed)
-        parts = fan_out(_predict_fold, range(folds.max() + 1), n_jobs=folding.n_jobs, shared=shared)
+        parts = fan_out(_predict_fold, range(folds.max() + 1), n_jobs=folding.n_jobs, shared=shared, cost=cost)
         prediction = np.empty((len(z), parts[0].shape[1]))
         for fold, part in enumerate(parts):
             prediction[folds == fold] = part

@@ -25,6 +25,7 @@ from pycit._engine.ranks import resample
 from pycit._engine.refits import AutoRefits, GeneralRefits, LinearRefits, Refits, gathered
 from pycit._engine.resampling import DEFAULT_STEPS, check_steps, permute, resampled_verdict
 from pycit._learners import Auto, LearnerLike, Linear
+from pycit._parallel import fit_cost
 from pycit.conditional._joint import Conditional
 from pycit.conditional._laws import Learned
 from pycit.conditional._resampling import Observed, Resampler, Shuffle
@@ -117,7 +118,7 @@ def _verdict(split: Split, conditional: bool, refit: bool, n_resamples: int | No
         partial(_risks, refits, resamplers),
         n_resamples,
         len(split.sample),
-        quick,
+        None if quick else fit_cost(len(split.train), len(split.train.z.names), split.models.learner.passes),
         split.plan.n_jobs,
         0 if quick else _REFITS_A_TASK,
     )

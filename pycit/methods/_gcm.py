@@ -56,6 +56,7 @@ def gcm(
     alternative: str = "two-sided",
     margin: float | None = None,
     n_resamples: int = DEFAULT_RESAMPLES,
+    reference: str = "auto",
     test_size: Any = None,
     n_folds: int | None = None,
     in_sample: bool = False,
@@ -84,7 +85,7 @@ def gcm(
     conclude = _conclusion(statistic, alternative, margin, n_resamples)
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
-    plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample)
+    plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample, reference=reference)
     test = Test("gcm", _TITLE, residuals, conclude, null_text=None if margin is None else outside(margin))
     return run(test, sample, plan, Models.of(learner, x_model))
 
@@ -98,6 +99,7 @@ def gcm_from_residuals(
     alternative: str = "two-sided",
     margin: float | None = None,
     n_resamples: int = DEFAULT_RESAMPLES,
+    reference: str = "auto",
     cluster: Any = None,
     missing: str = "drop",
     rng: Rng = None,
@@ -116,7 +118,7 @@ def gcm_from_residuals(
     2
     """
     conclude = _conclusion(statistic, alternative, margin, n_resamples)
-    return from_residuals("gcm", _TITLE, conclude, rx, ry, rng, cluster=cluster, missing=missing)
+    return from_residuals("gcm", _TITLE, conclude, rx, ry, rng, reference, cluster=cluster, missing=missing)
 
 
 def _conclusion(statistic: str, alternative: str, margin: float | None, n_resamples: int) -> partial[Verdict]:

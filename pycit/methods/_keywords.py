@@ -109,6 +109,11 @@ KEYWORDS = {
     "alternative": Keyword(
         "str", '"two-sided", "greater" or "less": the sign of the dependence to look for.', one_of(*ALTERNATIVES)
     ),
+    "reference": Keyword(
+        "str",
+        '"auto" takes the null law of skewed or sparse scores from the residuals; "normal" is the published form.',
+        one_of("auto", "normal"),
+    ),
     "cluster": Keyword(
         "str or array",
         "Labels of rows that are not independent of each other.",

@@ -2,12 +2,9 @@
 
 from dataclasses import replace
 from functools import partial
-from math import inf
 from typing import Any
 
-import numpy as np
-
-from pycit._data import Columns, as_sample
+from pycit._data import as_sample
 from pycit._engine import (
     DEFAULT_RESAMPLES,
     LEAVE_OUT,
@@ -20,10 +17,10 @@ from pycit._engine import (
     rank_among,
     run,
 )
-from pycit._engine.means import inflation, products
+from pycit._engine.means import inflation, is_irregular, row_strata
 from pycit._engine.plan import Rng
 from pycit._engine.residuals import check_pairs, residuals
-from pycit._engine.sign_flips import KernelForm
+from pycit._engine.sign_flips import KernelForm, SignFlips, StratumDraws
 from pycit._learners import LearnerLike
 from pycit.methods._spec import specified
 from pycit.results import Result
@@ -39,6 +36,7 @@ def kgcm(
     learner: LearnerLike = "auto",
     x_model: Any = "auto",
     n_resamples: int = DEFAULT_RESAMPLES,
+    reference: str = "auto",
     test_size: Any = None,
     n_folds: int | None = None,
     in_sample: bool = False,
@@ -65,17 +63,16 @@ def kgcm(
     n_resamples = check_resamples(n_resamples)
     sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
-    plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample)
-    conclude = partial(_conclude, z=sample.z, n_resamples=n_resamples, n_jobs=plan.n_jobs)
+    plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample, reference=reference)
+    conclude = partial(_conclude, n_resamples=n_resamples, n_jobs=plan.n_jobs)
     test = Test("kgcm", "Kernel generalised covariance measure (kGCM)", residuals, conclude)
     return run(test, sample, plan, Models.of(learner, x_model))
 
 
-def _conclude(rows: RowValues, seed: int, z: Columns, n_resamples: int, n_jobs: int | None) -> Verdict:
-    z, scores = z.take(rows["row"]), products(rows["rx"], rows["ry"])
-    spread = np.sqrt((scores**2).mean(axis=0))
-    form = KernelForm(z, scores / np.where(spread > 0, spread, inf), seed)
-    observed, null = form.observed_and_flipped(n_resamples, n_jobs)
-    unit = (spread[0] ** 2 if len(spread) == 1 else 1.0) / len(z)
-    verdict = rank_among(observed * unit, null * unit * inflation(rows), "trace(R'KR) / n", "sign flips")
+def _conclude(rows: RowValues, seed: int, n_resamples: int, n_jobs: int | None) -> Verdict:
+    z, rx, ry = rows["sample"].z.take(rows["row"]), rows["rx"], rows["ry"]
+    draws = StratumDraws(rx, ry, row_strata(rows)) if is_irregular(rx, ry, rows) else SignFlips(rx, ry)
+    observed, null = KernelForm(z, draws, seed).observed_and_flipped(n_resamples, n_jobs)
+    unit = (draws.spread[0] ** 2 if len(draws.spread) == 1 else 1.0) / len(z)
+    verdict = rank_among(observed * unit, null * unit * inflation(rows), "trace(R'KR) / n", draws.name)
     return replace(verdict, residuals=(rows["rx"], rows["ry"]))

@@ -27,6 +27,7 @@ def pcm(
     *,
     data: Any = None,
     learner: LearnerLike = "auto",
+    reference: str = "auto",
     test_size: Any = None,
     n_folds: int | None = None,
     cluster: Any = None,
@@ -52,7 +53,7 @@ def pcm(
     models = Models.of(learner, loss=Loss("squared"))
     models.learner.refitted("learner")
     sample = as_sample(x, y, z, data, cluster=cluster, missing=missing)
-    plan = Plan.of(HALVES, test_size, n_folds, n_repeats, rng, n_jobs)
+    plan = Plan.of(HALVES, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference)
     test = Test("pcm", "Projected covariance measure (PCM)", _verdict, combine_repeats=mean_statistic)
     return run(test, sample, plan, models)
 

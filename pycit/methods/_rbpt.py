@@ -35,6 +35,7 @@ def rbpt(
     learner: LearnerLike = "auto",
     x_model: Any = "auto",
     loss: LossLike = "squared",
+    reference: str = "auto",
     test_size: Any = None,
     n_folds: int | None = None,
     cluster: Any = None,
@@ -59,7 +60,7 @@ def rbpt(
     True
     """
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
-    plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs)
+    plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference)
     test = Test("rbpt", "Rao-Blackwellized predictor test (RBPT)", _loss_gaps, _conclude)
     return run(test, sample, plan, Models.of(learner, x_model, as_loss(loss)))
 

@@ -29,6 +29,7 @@ def rbpt2(
     learner: LearnerLike = "auto",
     h_learner: LearnerLike = "auto",
     loss: LossLike = "squared",
+    reference: str = "auto",
     test_size: Any = None,
     n_folds: int | None = None,
     cluster: Any = None,
@@ -54,7 +55,7 @@ def rbpt2(
     """
     second = as_learner(h_learner, "h_learner").refitted("h_learner")
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
-    plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs)
+    plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference)
     test = Test(
         "rbpt2",
         "Rao-Blackwellized predictor test, by regression (RBPT2)",

@@ -82,13 +82,13 @@ def resit(
     check_pairs(sample)
     if (in_x := _discrete_column(sample.x)) and (in_y := _discrete_column(sample.y)):
         raise ValueError(
-            f"resit is invalid when {in_x!r} and {in_y!r} are both discrete, since their residuals' ranks then "
+            f"resit is invalid when {in_x!r} and {in_y!r} are both discrete or mostly one value, since their residuals' ranks then "
             "follow z; use gcm or cpt."
         )
     plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample)
     models = Models.of(learner, x_model)
     if studentize and isinstance(models.learner, Auto):
-        conclude = partial(conclude, z=sample.z)
+        conclude = partial(conclude, detrend=True)
     return run(Test("resit", _TITLE, residuals, conclude), sample, plan, models)
 
 
@@ -123,7 +123,8 @@ def resit_from_residuals(
 def _discrete_column(role: Columns) -> str | None:
     some = role.values[:: max(1, len(role) // 2000)]
     for name, levels, values in zip(role.names, role.levels, some.T, strict=True):
-        if levels or len(np.unique(values)) <= min(_MAX_DISCRETE_VALUES, len(values) / 4):
+        counts = np.unique(values, return_counts=True)[1]
+        if levels or len(counts) <= min(_MAX_DISCRETE_VALUES, len(values) / 4) or counts.max() > len(values) / 2:
             return name
     return None
 
@@ -139,9 +140,9 @@ def _conclusion(studentize: bool, alternative: str, n_resamples: int) -> partial
 
 
 def _conclude(
-    rows: RowValues, seed: int, studentize: bool, alternative: str, n_resamples: int, z: Columns | None = None
+    rows: RowValues, seed: int, studentize: bool, alternative: str, n_resamples: int, detrend: bool = False
 ) -> Verdict:
-    z = z and z.take(rows["row"])
+    z = rows["sample"].z.take(rows["row"]) if detrend else None
     x_ranks, y_ranks = ([_ranks(column, z) for column in rows[key].T] for key in ("rx", "ry"))
     order = EXTREMENESS[alternative]
     # The observed value comes first; each place keeps its most extreme pair of columns.

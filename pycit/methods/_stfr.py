@@ -42,6 +42,7 @@ def stfr(
     reduced_learner: LearnerLike = None,
     loss: LossLike = "squared",
     noise_scale: float = 0.0,
+    reference: str = "auto",
     test_size: Any = None,
     n_folds: int | None = None,
     cluster: Any = None,
@@ -70,7 +71,7 @@ def stfr(
         reduced.refitted("learner, which also serves as reduced_learner,")
     gaps = partial(_loss_gaps, reduced=reduced, noise_scale=check_size(noise_scale, "noise_scale"))
     sample = as_sample(x, y, z, data, cluster=cluster, missing=missing)
-    plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs)
+    plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference)
     test = Test("stfr", "Significance test of feature relevance (STFR)", gaps, risk_gap)
     return run(test, sample, plan, Models.of(learner, loss=as_loss(loss), second=reduced))
 

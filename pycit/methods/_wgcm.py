@@ -36,6 +36,7 @@ def wgcm(
     data: Any = None,
     learner: LearnerLike = "auto",
     x_model: Any = "auto",
+    reference: str = "auto",
     test_size: Any = None,
     n_folds: int | None = None,
     cluster: Any = None,
@@ -62,7 +63,9 @@ def wgcm(
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
     # From half a cluster, the weights would learn the sign of its chance covariance.
-    plan = replace(Plan.of(HALVES, test_size, n_folds, n_repeats, rng, n_jobs), whole_clusters=True)
+    plan = replace(
+        Plan.of(HALVES, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference), whole_clusters=True
+    )
     return run(
         Test("wgcm", "Weighted generalised covariance measure (wGCM)", _verdict),
         sample,

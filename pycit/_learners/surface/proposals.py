@@ -10,7 +10,7 @@ from pycit._base import Array
 from pycit._learners.surface.evidence import Evidence
 from pycit._learners.surface.pursuit import find_box, find_single_index
 from pycit._learners.surface.screen import SHORTLIST, Screen, log_likelihood_ratio
-from pycit._learners.surface.terms import Axes, RadialBasis, Linear, Products, SingleIndex, Term, link_basis, n_centres
+from pycit._learners.surface.terms import Axes, Linear, Products, RadialBasis, SingleIndex, Term, link_basis, n_centres
 
 _MAX_JOINT_AXES = 6
 _MAX_PRODUCT_COLUMNS = 200
