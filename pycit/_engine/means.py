@@ -32,7 +32,12 @@ def row_inflation(rows: RowValues) -> Array | float:
 
 
 def inflation(rows: RowValues) -> float:
-    return float(np.mean(row_inflation(rows)))
+    """The same on average, over the rows whose residuals carry the variance."""
+    factors = row_inflation(rows)
+    if np.ndim(factors) == 0 or "rx" not in rows:
+        return float(np.mean(factors))
+    weights = sum(rows[key] ** 2 @ (1 / ((rows[key] ** 2).sum(axis=0) + 1e-300)) for key in ("rx", "ry"))
+    return float(np.average(factors, weights=weights + 1e-300))
 
 
 def error_terms(scores: Array, rows: RowValues) -> tuple[Array, float]:

@@ -3,7 +3,7 @@
 No fit is exact on such a column, and what two fits leave over would pass for dependence.
 """
 
-from itertools import combinations
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from pycit._base import Array
 from pycit._data import Columns
 
 # Median residuals, against the column's median deviation. Below the first, a curve is fitted as finely as
-# the default learner can; below the second, the residuals of neighbours are compared.
+# the default learner can; below the second, the fit is compared with interpolation between neighbours.
 _FINEST_CURVE, _NEARLY_EXACT = 3e-5, 2e-2
 _CURVED = 1e-3  # of the column's spread, left by a straight line
-_AGREEING_SHARE = 0.7  # of neighbours' signs; noise gives a half, or less once each row has been left out
-_AGREEING_ERRORS = 4.5
-_MAX_ROWS, _MAX_COLUMNS = 5000, 10
+_FINE_ROWS = 240  # with fewer, the finest fit is coarser by the square of the ratio
+_BETTER = 0.4  # interpolation's error against the fit's; with noise it is above 1
+_DEGREES = {1: 3, 2: 3, 3: 2}  # of the interpolating polynomial, by the number of columns
+_MAX_ROWS, _MAX_COLUMNS, _PROBES = 20_000, 12, 100
 
 
 def is_noiseless(z: Columns, target: Array, residual: Array) -> bool:
@@ -33,23 +34,27 @@ def is_noiseless(z: Columns, target: Array, residual: Array) -> bool:
     off_line = centred - points @ np.linalg.lstsq(points, centred)[0]
     if not points.shape[1] or off_line.std() < _CURVED * centred.std():
         return False
-    if size < _FINEST_CURVE * spread:
+    if size < _FINEST_CURVE * max(1, _FINE_ROWS / len(target)) ** 2 * spread:
         return True
     relevance = np.abs(centred @ points) + np.abs(off_line @ np.abs(points)) + np.abs(np.abs(off_line) @ points)
     columns = np.argsort(-relevance)[:_MAX_COLUMNS].tolist()
-    subsets = [
-        list(subset) for count in (1, 2, 3) for subset in combinations(columns[: 2 * _MAX_COLUMNS // count], count)
-    ]
-    return any(_neighbours_agree(points[:, subset], residual > 0) for subset in subsets)
+    subsets = (list(s) for count in _DEGREES for s in combinations(columns[: _MAX_COLUMNS // count], count))
+    return any(_interpolation_error(points[:, subset], target) < _BETTER * size for subset in subsets)
 
 
-def _neighbours_agree(points: Array, positive: Array) -> bool:
+def _interpolation_error(points: Array, target: Array) -> float:
+    """The median error of a polynomial through each row's nearest neighbours."""
     from scipy.spatial import KDTree
 
+    # Rows that repeat z may repeat the target too, noise and all.
     points, first = np.unique(points, axis=0, return_index=True)
-    if len(points) < len(positive) / 2:
-        return False
-    nearest = KDTree(points).query(points, 2)[1][:, 1]
-    share = np.mean(positive[first] == positive[first][nearest])
-    by_chance = 1 - 2 * np.var(positive)
-    return bool(share > max(_AGREEING_SHARE, by_chance + _AGREEING_ERRORS * 0.65 / np.sqrt(len(points))))
+    width, values = points.shape[1], target[first]
+    powers = [list(p) for p in combinations_with_replacement(range(width + 1), _DEGREES[width])]
+    if len(points) < max(len(target) / 2, 2 * len(powers)):
+        return np.inf
+    probes = np.arange(0, len(points), max(1, len(points) // _PROBES))
+    distances, near = KDTree(points).query(points[probes], len(powers) + 2 * width)
+    offsets = (points[near[:, 1:]] - points[probes, None]) / distances[:, -1:, None]
+    offsets = np.concatenate([np.ones((*offsets.shape[:2], 1)), offsets], axis=2)
+    weights = np.linalg.pinv(np.stack([offsets[:, :, p].prod(axis=2) for p in powers], axis=2))[:, 0]
+    return float(np.median(np.abs((weights * values[near[:, 1:]]).sum(axis=1) - values[probes])))

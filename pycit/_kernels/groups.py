@@ -41,3 +41,15 @@ def between_cells(first: Array, second: Array, n_second: int, values: Array, cel
             used += 1
             cells[cell, 0] = cells[cell, 1] = 0.0
     return squares, used
+
+
+@kernel
+def add_slope_scores(codes: Array, residual: Array, columns: Array, means: Array, sums: Array) -> None:
+    """Add the residual times each column less its group's mean, and that squared, to `sums` (columns x groups x 2)."""
+    for j in range(columns.shape[0]):
+        column, mean, total = columns[j], means[j], sums[j]
+        for i in range(len(codes)):
+            group = np.uint32(codes[i])
+            score = residual[i] * (column[i] - mean[group])
+            total[group, 0] += score
+            total[group, 1] += score * score

@@ -17,7 +17,7 @@ _LEAST_VALUES = 30
 _MAX_STEPS = 1 << 17
 _LEAST_CYCLES = 4  # slower waves are a smooth curve's
 _MAX_PHASES = 60
-_HARMONICS = 4
+_ROWS_A_HARMONIC, _MAX_HARMONICS = 100, 16
 _PEAK_NATS = 3.0  # above the highest peak of noise, which passes it one time in twenty
 
 
@@ -38,6 +38,7 @@ class _Axis:
 class Cycles:
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
+        self._cyclic: set[int] = set()
         self._axes: dict[int, _Axis] = {}
 
     def calendar(self, columns: Array) -> list[Phases]:
@@ -55,9 +56,13 @@ class Cycles:
             power = np.abs(np.fft.rfft(sums, length)[lowest:])
             by_chance = log(axis.n_steps * len(axes))
             excess = power.max() ** 2 / len(residual) - by_chance
-            if excess > (_PEAK_NATS if best is None else best[0]):
+            if excess > max(0 if axis.column in self._cyclic else _PEAK_NATS, best[0] if best else 0):
                 best = excess, by_chance, axis, sums, (lowest + power.argmax()) / length, 1 / length
-        return None if best is None else (_cycle(*best[2:]), best[1] - 2 * _PEAK_NATS)
+        if best is None:
+            return None
+        if best[0] > 2 * _PEAK_NATS:
+            self._cyclic.add(best[2].column)  # a column with one clear cycle probably has more
+        return _cycle(*best[2:], len(residual)), best[1] - 2 * _PEAK_NATS
 
     def _axes_of(self, columns: Array) -> Iterator[_Axis]:
         for column in columns[self._screen.n_values[columns] >= _LEAST_VALUES].tolist():
@@ -77,7 +82,7 @@ def _axis(column: int, ordered: Array) -> _Axis:
     return _Axis(column, ordered[0], span / n_steps, n_steps, False)
 
 
-def _cycle(axis: _Axis, sums: Array, frequency: float, spacing: float) -> Term:
+def _cycle(axis: _Axis, sums: Array, frequency: float, spacing: float, n_rows: int) -> Term:
     """The term for a peak near this many cycles a step."""
     for _ in range(3):
         near = frequency + spacing * np.array([-1, 0, 1])
@@ -89,4 +94,6 @@ def _cycle(axis: _Axis, sums: Array, frequency: float, spacing: float) -> Term:
         # A whole period will do if it drifts by under a tenth of a cycle from end to end.
         if axis.exact and period <= _MAX_PHASES and abs(multiple / period - frequency) * axis.n_steps < 0.1:
             return ByGroup(axis.phases(period))
-    return Harmonics(axis.column, 2 * np.pi * frequency / axis.step, _HARMONICS)
+    return Harmonics(
+        axis.column, 2 * np.pi * frequency / axis.step, min(2 + n_rows // _ROWS_A_HARMONIC, _MAX_HARMONICS)
+    )

@@ -7,9 +7,9 @@ from math import log
 import numpy as np
 
 from pycit._base import Array
-from pycit._kernels.groups import between_cells
+from pycit._kernels.groups import add_slope_scores, between_cells
 from pycit._learners.surface.cycles import Cycles
-from pycit._learners.surface.features import Sparse, inner
+from pycit._learners.surface.features import inner
 from pycit._learners.surface.groupings import ByGroup, Cells, Grouping, Levels, Multiplier, Wave
 from pycit._learners.surface.inputs import Inputs
 from pycit._learners.surface.screen import SHORTLIST, Screen, log_likelihood_ratio
@@ -19,6 +19,7 @@ _ROWS_A_CELL = 2  # on average, at the least; with fewer, cell means cannot be t
 _TABLE_CELLS_A_ROW = 30  # bounds the scratch space for crossing two groupings
 _MAX_SLOPED_GROUPINGS = 8
 _PER_KIND = 4
+_PARABOLA_NATS = 3.0  # groups seldom differ in their curvature alone, and noise often seems to
 
 
 @dataclass(frozen=True)
@@ -44,25 +45,28 @@ class GroupScreen:
         self._scratch = np.zeros((0, 2))
 
     def leads(
-        self, residual: Array, target: Array, numbers: Array, fitted: list[Grouping], predictor: LinearPredictor | None
+        self, residuals: Array, target: Array, numbers: Array, fitted: list[Grouping], predictor: LinearPredictor | None
     ) -> list[Lead]:
-        """The best of each kind, for a residual of unit variance. `fitted` are the groupings in the model."""
+        """The best of each kind, for independent residuals (targets x rows) of unit variance.
+
+        `fitted` are the groupings in the model.
+        """
         columns = self.columns
         if len(columns) > SHORTLIST:
-            size = np.abs(residual) - np.abs(residual).mean()
+            size = np.abs(residuals) - np.abs(residuals).mean()
             promise = [
-                sum(self._score(column, values) for values in (target, residual, 2 * size)) for column in columns
+                sum(self._score(column, values) for values in (target[None], residuals, 2 * size)) for column in columns
             ]
             columns = [columns[j] for j in np.sort(np.argsort(promise)[-SHORTLIST:])]
         singles: list[Grouping] = [*self.columns, *self._cycles.calendar(numbers)]
         if not singles:
             return []
-        means = [Lead(ByGroup(single), self._score(single, residual), len(singles)) for single in singles]
+        means = [Lead(ByGroup(single), self._score(single, residuals), len(singles)) for single in singles]
         coarse = list(dict.fromkeys([*fitted, *columns]))
         return [
             *sorted(means, key=lambda lead: -lead.score)[:_PER_KIND],
-            *self._cells(residual, coarse, columns),
-            *self._slopes(residual, coarse, numbers, predictor),
+            *self._cells(residuals, coarse, columns),
+            *self._slopes(residuals, coarse, numbers, predictor),
         ]
 
     def crossed(self, columns: list[Levels], most_cells: float) -> Grouping | None:
@@ -76,7 +80,7 @@ class GroupScreen:
         return crossing
 
     def between_factors(self, values: Array) -> float:
-        return sum(self._score(factor, values) for factor in self.factors)
+        return sum(self._score(factor, values[None]) for factor in self.factors)
 
     def _counts_of(self, grouping: Grouping) -> Array:
         if grouping not in self._counts:
@@ -84,23 +88,23 @@ class GroupScreen:
         return self._counts[grouping]
 
     def _between(self, grouping: Grouping, values: Array) -> tuple[float, int]:
-        """The sum of squares between the groups, and their number."""
-        sums, counts = np.bincount(self._inputs.evaluate(grouping), values, grouping.size), self._counts_of(grouping)
-        return float(sums @ (sums / np.maximum(counts, 1))), np.count_nonzero(counts)
+        """The sum of squares between the groups, averaged over the targets, and the number of groups."""
+        sums, counts = inner(values, ByGroup(grouping)(self._inputs)), self._counts_of(grouping)
+        return float((sums**2 / np.maximum(counts, 1)).sum() / len(values)), np.count_nonzero(counts)
 
     def _score(self, grouping: Grouping, values: Array) -> float:
         squares, count = self._between(grouping, values)
-        return float(log_likelihood_ratio(squares, max(count - 1, 1)))
+        return _chi_square_score(squares, count - 1, len(values))
 
-    def _cells(self, residual: Array, coarse: list[Grouping], columns: list[Levels]) -> Iterator[Lead]:
-        margins = {grouping: self._between(grouping, residual) for grouping in coarse}
+    def _cells(self, residuals: Array, coarse: list[Grouping], columns: list[Levels]) -> Iterator[Lead]:
+        margins = {grouping: self._between(grouping, residuals) for grouping in coarse}
         found: dict[frozenset, tuple[float, Grouping, Levels]] = {}
 
         def refine(first: Grouping) -> None:
             for second in columns:
                 parts = first.parts | second.parts
                 if parts != first.parts and parts not in found and parts not in known:
-                    found[parts] = self._beyond_margins(residual, first, second, margins), first, second
+                    found[parts] = self._beyond_margins(residuals, first, second, margins), first, second
 
         known = {grouping.parts for grouping in coarse}
         for grouping in coarse:
@@ -109,73 +113,85 @@ class GroupScreen:
             return
         # An interaction of three columns may barely show in any two.
         best = Cells.over(*max(found.values(), key=lambda entry: entry[0])[1:], self._inputs)
-        if len(columns) > 2 and best.size < len(residual) / _ROWS_A_CELL:
-            margins[best] = self._between(best, residual)
+        if len(columns) > 2 and best.size < len(self._inputs) / _ROWS_A_CELL:
+            margins[best] = self._between(best, residuals)
             refine(best)
-            whole = self.crossed(columns, len(residual) / (2 * _ROWS_A_CELL))
+            whole = self.crossed(columns, len(self._inputs) / (2 * _ROWS_A_CELL))
             if whole is not None and len(whole.parts) > 2 and whole.parts not in known:
-                squares, count = self._between(whole, residual)
+                squares, count = self._between(whole, residuals)
                 fitted = sum(margins[g][1] - 1 for g in columns if g.parts < whole.parts)
-                yield Lead(ByGroup(whole), float(log_likelihood_ratio(squares, max(count - 1 - fitted, 1))), 1)
+                yield Lead(ByGroup(whole), _chi_square_score(squares, count - 1 - fitted, len(residuals)), 1)
         for score, first, second in sorted(found.values(), key=lambda entry: -entry[0])[:_PER_KIND]:
             if score > 0:
                 yield Lead(ByGroup(Cells.over(first, second, self._inputs)), score, len(found))
 
     def _beyond_margins(
-        self, residual: Array, first: Grouping, second: Grouping, margins: dict[Grouping, tuple[float, int]]
+        self, residuals: Array, first: Grouping, second: Grouping, margins: dict[Grouping, tuple[float, int]]
     ) -> float:
         size = first.size * second.size
-        if size > _TABLE_CELLS_A_ROW * len(residual):
+        if size > _TABLE_CELLS_A_ROW * len(self._inputs):
             return 0.0
         if size > len(self._scratch):
             self._scratch = np.zeros((size, 2))
         codes = self._inputs.evaluate(first), self._inputs.evaluate(second)
-        squares, count = between_cells(*codes, second.size, residual, self._scratch[:size])
-        df = count - margins[first][1] - margins[second][1] + 1
-        ratio = (squares - margins[first][0] - margins[second][0]) / max(df, 1)
-        if df < 1 or ratio <= 1 or count > len(residual) / _ROWS_A_CELL:
+        sums = [between_cells(*codes, second.size, residual, self._scratch[:size]) for residual in residuals]
+        count = sums[0][1]
+        if count > len(self._inputs) / _ROWS_A_CELL:
             return 0.0
-        return 0.5 * df * (ratio - 1 - log(ratio))
+        squares = sum(squares for squares, _ in sums) / len(sums) - margins[first][0] - margins[second][0]
+        return _chi_square_score(squares, count - margins[first][1] - margins[second][1] + 1, len(sums))
 
     def _slopes(
-        self, residual: Array, coarse: list[Grouping], numbers: Array, predictor: LinearPredictor | None
+        self, residuals: Array, coarse: list[Grouping], numbers: Array, predictor: LinearPredictor | None
     ) -> Iterator[Lead]:
         waves: list[Multiplier] = [
             Wave(column, degree) for column in numbers[self._screen.n_values[numbers] > 2].tolist() for degree in (1, 2)
         ]
         if waves != self._waves:
             self._waves, self._centring = waves, {}
-            self._wave_values = np.array([wave(self._inputs) for wave in waves]).reshape(-1, len(residual))
+            self._wave_values = np.array([wave(self._inputs) for wave in waves]).reshape(-1, len(self._inputs))
         multipliers = waves if predictor is None else [*waves, predictor]
-        groupings = [g for g in coarse if g.size <= len(residual) / (2 * _ROWS_A_CELL)][:_MAX_SLOPED_GROUPINGS]
+        groupings = [g for g in coarse if g.size <= len(self._inputs) / (2 * _ROWS_A_CELL)][:_MAX_SLOPED_GROUPINGS]
         if not groupings or not multipliers:
             return
         scores = np.zeros((len(groupings), len(multipliers)))
         for row, grouping in zip(scores, groupings, strict=True):
             if grouping not in self._centring:
                 self._centring[grouping] = self._moments(grouping, self._wave_values)
-            row[: len(waves)] = self._unequal_slopes(residual, grouping, self._wave_values, *self._centring[grouping])
+            row[: len(waves)] = self._unequal_slopes(residuals, grouping, self._wave_values, *self._centring[grouping])
             if predictor is not None:
                 values = self._inputs.evaluate(predictor)[None]
-                row[-1:] = self._unequal_slopes(residual, grouping, values, *self._moments(grouping, values))
+                row[-1:] = self._unequal_slopes(residuals, grouping, values, *self._moments(grouping, values))
+        scores[:, 1 : len(waves) : 2] -= _PARABOLA_NATS
         for flat in np.argsort(-scores, axis=None)[:_PER_KIND]:
             g, m = divmod(flat, len(multipliers))
             yield Lead(ByGroup(groupings[g], multipliers[m]), scores[g, m], scores.size)
 
     def _moments(self, grouping: Grouping, values: Array) -> tuple[Array, Array]:
-        """Groups x columns: the means, and the sums of squares about them, which are zero if only rounding."""
-        indicators, counts = ByGroup(grouping)(self._inputs), self._counts_of(grouping)[:, None]
-        sums = inner(indicators, values)
-        means = sums / np.maximum(counts, 1)
-        squares = inner(indicators, values * values) - sums * means
+        """Columns x groups: the means, and the sums of squares about them, which are zero if only rounding."""
+        indicators, counts = ByGroup(grouping)(self._inputs), self._counts_of(grouping)
+        sums = inner(values, indicators)
+        means = np.ascontiguousarray(sums / np.maximum(counts, 1))
+        squares = inner(values * values, indicators) - sums * means
         return means, squares * (squares > 1e-8 * counts)
 
     def _unequal_slopes(
-        self, residual: Array, grouping: Grouping, values: Array, means: Array, squares: Array
+        self, residuals: Array, grouping: Grouping, values: Array, means: Array, squares: Array
     ) -> Array:
-        codes = self._inputs.evaluate(grouping)
-        totals = np.bincount(codes, residual, grouping.size)[:, None]
-        products = inner(Sparse(codes, residual, grouping.size), values) - means * totals
-        each = (products**2 / np.where(squares > 0, squares, np.inf)).sum(axis=0)
-        common = products.sum(axis=0) ** 2 / (squares.sum(axis=0) + 1e-8)
-        return log_likelihood_ratio(each - common, np.maximum(np.count_nonzero(squares, axis=0) - 1, 1))
+        """Each row's own square is left out of the scores' squares, so that one wild row counts for nothing."""
+        excess, df = np.zeros(len(values)), np.maximum(np.count_nonzero(squares, axis=1) - 1, 1)
+        total = squares.sum(axis=1) + 1e-8
+        for residual in residuals:
+            sums = np.zeros((*means.shape, 2))
+            add_slope_scores(self._inputs.evaluate(grouping), residual, values, means, sums)
+            scores, own = sums[..., 0], sums[..., 1]
+            each = ((scores**2 - own) / np.where(squares > 0, squares, np.inf)).sum(axis=1)
+            common = (scores.sum(axis=1) ** 2 - own.sum(axis=1)) / total
+            excess += (each - common) / np.maximum(own.sum(axis=1) / total, 1)
+        return log_likelihood_ratio(len(residuals) * df + excess, len(residuals) * df)
+
+
+def _chi_square_score(mean_squares: float, df: int, n_targets: int) -> float:
+    """`log_likelihood_ratio` for one number, which is asked for too often to go through NumPy."""
+    ratio = mean_squares / max(df, 1)
+    return 0.5 * n_targets * df * (ratio - 1 - log(ratio)) if df > 0 and ratio > 1 else 0.0

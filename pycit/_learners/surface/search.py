@@ -5,6 +5,7 @@ from math import log
 import numpy as np
 
 from pycit._base import Array
+from pycit._kernels.spearman import centred_ranks
 from pycit._learners.surface.cycles import Cycles
 from pycit._learners.surface.evidence import Evidence, Trial
 from pycit._learners.surface.features import Block, Sparse
@@ -23,11 +24,14 @@ _MAX_ROUNDS = 25
 _MAX_FEATURES = 900
 _MAX_GROUPS = 4000
 _MAX_FREE_SLOPES = 300
-_MAX_LINKS = 2
+_EXACT = 1e-13  # of a target's variance: what is left is rounding
+_NOISY_SHARE, _LONG_TAILS = 0.5, 7.0  # a residual's share of the variance, and its kurtosis
 _MAX_TARGETS = 8  # more than this many are searched through their most predictable combinations
 _MAX_FREE_CELLS = 100
 _ROWS_A_FREE_CELL = 15
 _FREE_CELL_VARIANCE = 2.0
+_DF_FOR_A_LINK = 60
+_SPARE_NATS = 0.2  # of the log of the number screened: the weak evidence that earns a group its place
 _SPARE_SHARE = 0.08  # of the rows: the degrees of freedom that groups may use on weak evidence
 _NATS_A_SHARE = 10.0  # the evidence asked of groups, for the share of the rows' degrees of freedom that they use
 
@@ -46,19 +50,32 @@ def search(screen: Screen, targets: Array, undersmooth: bool) -> Evidence:
     while waiting:
         target = waiting.pop(0)
         state.fit(target)
-        if waiting and state.model.noise_variance > 1e-13:
+        residual, exact = state.model.residual, state.model.noise_variance < _EXACT
+        if undersmooth and (ranks := _ranks_if_clearer(target, residual)) is not None:
+            state.fit(ranks)
+            state.targets.pop(-2)
+        if not exact:
             # Noise that a target shares with this one would hide its own terms.
-            residual = state.model.residual
             waiting = [other - other @ residual / (target @ residual) * target for other in waiting]
     if undersmooth:
-        state.include_cell_means()
+        state.finish()
     return state.model
+
+
+def _ranks_if_clearer(target: Array, residual: Array) -> Array | None:
+    """Where noise has long tails, the ranks show terms that the values hide."""
+    squares = residual * residual
+    if squares.mean() < _NOISY_SHARE or squares @ squares < _LONG_TAILS * squares.sum() * squares.mean():
+        return None
+    ranks = centred_ranks(np.round(target / target.std(), 6))
+    return None if abs(np.corrcoef(ranks, target)[0, 1]) > 0.95 else ranks
 
 
 class _Search:
     def __init__(self, screen: Screen, undersmooth: bool) -> None:
         self._screen, self._inputs, self._undersmooth = screen, screen.inputs.afresh(), undersmooth
         self.model = Evidence(self._inputs)
+        self.targets: list[Array] = []
         self._cycles = Cycles(screen)
         self._groups = GroupScreen(screen, self._inputs, self._cycles)
         n, width = self.model.n, len(self._inputs.linear)
@@ -77,23 +94,45 @@ class _Search:
 
     def fit(self, target: Array) -> None:
         self.model.aim_at(target)
+        self.targets.append(target)
         self._propose = Proposer(self._screen, self.model, self._undersmooth)
         self._waiting: list[Candidate] = []
         self._spares: dict[Term, Trial | None] = {}
-        self._leads: list[Lead] = []
         self._tried: set[Term] = set()
-        self._pooled, self._n_links = False, 0
+        self._pooled = self._linked = False
         for factor in self._groups.factors:
             trial = self._trial(ByGroup(factor))
             if trial.gain > _LEAST_GAIN or (self._undersmooth and trial.term not in self.model.places):
                 self._accept(trial)
         for _ in range(_MAX_ROUNDS):
-            if self.model.noise_variance < 1e-13 or not (self._grow() or self._add_cycle()):
+            if self.model.noise_variance < _EXACT or not (self._grow() or self._add_cycle()):
                 break
-        if self._undersmooth and self.model.noise_variance >= 1e-13:
+        if self._undersmooth and self.model.noise_variance >= _EXACT:
             self._add_spares()
 
-    def include_cell_means(self) -> None:
+    def finish(self) -> None:
+        """Add the groups that the targets together lean to, and then each target's link."""
+        model, residuals = self.model, []
+        for target in self.targets:
+            model.aim_at(target)
+            if model.noise_variance >= _EXACT:
+                residuals.append((target, self._standardised_residual()))
+        if not residuals:
+            return
+        leads = self._leads(np.array([residual for _, residual in residuals]), self._predictor())
+        budget = _SPARE_SHARE * model.n
+        for lead in sorted(leads, key=lambda lead: _SPARE_NATS * log(lead.rivals) - lead.score):
+            size = lead.term.grouping.size
+            if lead.score > _SPARE_NATS * log(lead.rivals) and size <= budget and lead.term not in model.places:
+                budget -= size
+                self._add_spare(self._trial(lead.term))
+        for target, _ in residuals:
+            model.aim_at(target)
+            if model.n - model.df > _DF_FOR_A_LINK and (predictor := self._predictor()) is not None:
+                self._add_spare(self._trial(Link.over(predictor, self._inputs)))
+        self._include_cell_means()
+
+    def _include_cell_means(self) -> None:
         """Where discrete columns have few cells, a mean for each removes all bias at a small price."""
         groups, budget = self._groups, min(self.model.n / _ROWS_A_FREE_CELL, _MAX_FREE_CELLS)
         n_columns = len(groups.factors) + np.count_nonzero(self._screen.n_values > 1)
@@ -126,7 +165,7 @@ class _Search:
         proposals = self._slopes()
         residual, predictor = self._standardised_residual(), self._predictor()
         proposals += self._propose(residual, self._room) + self._by_group(residual, predictor)
-        if predictor is not None and self._n_links < _MAX_LINKS:
+        if predictor is not None and not self._linked:
             proposals.append(Proposal(Link.over(predictor, self._inputs), 1.0))
         candidates = self._waiting + self._with_features(proposals)
         trials = [(self.model.trial(proposal.term, features), proposal) for proposal, features in candidates]
@@ -162,32 +201,24 @@ class _Search:
         return True
 
     def _add_spares(self) -> None:
-        """Add what falls short of the evidence asked, yet may hold some of the surface.
-
-        That is the next finer level of a bend that was found, groups that the screen leans to, and the link.
-        """
-        spares: list[tuple[Term, Block | None]] = [(t.term, t.features) for t in self._spares.values() if t is not None]
-        spares += [(proposal.term, None) for proposal in self._propose.catch_all(self._room)]
-        leads = sorted(self._leads, key=lambda lead: 0.2 * log(lead.rivals) - lead.score)
-        budget = _SPARE_SHARE * self.model.n
-        for lead in leads:
-            if lead.score > 0.2 * log(lead.rivals) and lead.term.grouping.size <= budget:
-                budget -= lead.term.grouping.size
-                spares.append((lead.term, None))
-        for term, features in spares:
-            self._add_spare(self.model.trial(term, term(self._inputs) if features is None else features))
-        if (predictor := self._predictor()) is not None and self.model.n - self.model.df > 60:
-            self._add_spare(self._trial(Link.over(predictor, self._inputs)))
+        """Where a bend was found, the first finer level that did not pay still holds some of it."""
+        for trial in self._spares.values():
+            if trial is not None:
+                self._add_spare(self.model.trial(trial.term, trial.features))
+        for proposal in self._propose.catch_all(self._room):
+            self._add_spare(self._trial(proposal.term))
 
     def _add_spare(self, trial: Trial) -> None:
         if self._fits(trial) and trial.term not in self.model.places:
             self.model.accept(trial, trial.largest_variance * _SPARE_UNDERSMOOTHING)
 
-    def _by_group(self, residual: Array, predictor: LinearPredictor | None) -> list[Proposal]:
+    def _leads(self, residuals: Array, predictor: LinearPredictor | None) -> list[Lead]:
         fitted = [term.grouping for term in self.model.places if isinstance(term, ByGroup) and not term.multiplier]
-        self._leads = self._groups.leads(residual, self.model.target, self._propose.shortlist, fitted, predictor)
+        return self._groups.leads(residuals, self.model.target, self._propose.shortlist, fitted, predictor)
+
+    def _by_group(self, residual: Array, predictor: LinearPredictor | None) -> list[Proposal]:
         proposals = []
-        for lead in self._leads:
+        for lead in self._leads(residual[None], predictor):
             cost = self._group_cost(lead.term, lead.rivals)
             if lead.score > cost + _LEAST_GAIN and (lead.term in self.model.places or lead.term not in self._tried):
                 self._tried.add(lead.term)
@@ -207,7 +238,7 @@ class _Search:
 
     def _follow_up(self, term: Term) -> None:
         self._spares.pop(term, None)
-        self._n_links += isinstance(term, Link)
+        self._linked |= isinstance(term, Link)
         finer = [] if isinstance(term, Link | ByGroup) else self._propose.after(term, self._room)
         if isinstance(term, ByGroup) and isinstance(wave := term.multiplier, Wave):
             degrees = [d for d in (wave.degree + 1, wave.degree + 2) if d < self._screen.n_values[wave.column]]
