@@ -149,7 +149,7 @@ class SlopeTest:
         rest = self.ry - slope * self.rx
         products = (self.rx * rest)[:, 0]
         supports = Support.of(self.rx, self.strata), Support.of(rest, self.strata)
-        return normal_score(*supports, products.sum() / np.sqrt(self.inflation), products @ products)
+        return normal_score(*supports, products.sum() / np.sqrt(self.inflation), float(products @ products))
 
     def interval(self, estimate: float, step: float, quantile: float) -> tuple[float, float]:
         """The slopes whose normal score is within `quantile` of zero. `step` is about a standard error."""

@@ -7,12 +7,13 @@ import numpy as np
 from pycit._base import Array, Data, Options, Rng, check_alpha, check_count, warn
 from pycit._chunks import row_blocks
 from pycit._data import as_sample
-from pycit._engine.degenerate import Determined, is_rounding
-from pycit._engine.means import products, studentised_mean
-from pycit._engine.plan import as_seed
+from pycit._engine.means import studentised_mean
+from pycit._engine.outcome import Outcome
 from pycit._engine.ranks import MAX_RESAMPLES, rank_among
 from pycit._engine.residuals import check_pairs
-from pycit._engine.verdict import Verdict
+from pycit._engine.scores import Scores
+from pycit._nuisance.degenerate import Determined, is_rounding
+from pycit._nuisance.plan import as_seed
 from pycit._parallel import single_threaded_blas
 from pycit.results import Result
 from pycit.results.report import JsonObject
@@ -111,11 +112,11 @@ def gcm_test(
                 warn(notes[0])
             values[:, to_fit] = np.where(exact, 0, residuals)
         rx, ry = values[:, :width], values[:, width:]
-        verdict = _verdict(products(rx, ry), nsim, seed)
+        outcome = _outcome(Scores(sample, None, rx, ry), nsim, seed)
     title = "Generalised covariance measure, as R's gcm.test"
     sizes = len(sample) if to_fit.any() else 0, len(sample)
-    verdict = replace(verdict, residuals=(rx, ry), notes=tuple(notes))
-    result = verdict.as_result("gcm_test", title, sample, sizes, seed, {"regression": regression})
+    outcome = replace(outcome, residuals=(rx, ry), notes=tuple(notes))
+    result = outcome.as_result("gcm_test", title, sample, sizes, seed, {"regression": regression})
     return GCMTestResult(alpha=alpha, **vars(result))
 
 
@@ -123,10 +124,11 @@ def check_nsim(nsim: object) -> int:
     return check_count(nsim, "nsim", 1, MAX_RESAMPLES)
 
 
-def _verdict(scores: Array, nsim: int, seed: int) -> Verdict:
+def _outcome(products: Scores, nsim: int, seed: int) -> Outcome:
     """pycit's statistic. With several products the null is R's, whose multipliers do not centre them."""
+    scores = products.matrix()
     if scores.shape[1] == 1:
-        return studentised_mean({"score": scores[:, 0]}, "two-sided")
+        return studentised_mean(products, "two-sided")
     largest = float(np.abs(standardised(scores).sum(axis=0)).max())
     # A triangular factor gives the same law with a multiplier for each product rather than each row.
     loadings = np.linalg.qr(standardised(scores), mode="r")

@@ -23,6 +23,7 @@ from pycit._data.repeats import warn_if_rows_repeat
 from pycit._data.sample import Sample
 from pycit._data.terms import evaluate_terms, inputs_of
 from pycit._data.unlabeled import coded_like, read_unlabeled, single_columns, stacked
+from pycit._designs import Clustered, Design
 
 _CHUNK_CELLS = 1 << 16  # columns are interleaved a cache-sized piece at a time
 
@@ -58,10 +59,10 @@ def as_sample(
         raise ValueError(f"{'; '.join(losses)}. Fill them in, or pass missing='drop'.")
     if question.terms is not None:
         roles = list(map(evaluate_terms, question.terms, roles))
-    sample = _assemble(question, roles, _cluster_codes(labels[0]) if labels else None, kept, n)
+    sample = _assemble(question, roles, Clustered(_cluster_codes(labels[0])) if labels else Design(), kept, n)
     if losses:
         warn(f"{'; '.join(losses)}. They were dropped.")
-    if sample.cluster is None:
+    if not labels:
         warn_if_rows_repeat(sample.x, sample.z)
     return sample
 
@@ -98,7 +99,7 @@ def _cluster_codes(labels: Block) -> Array:
     return codes
 
 
-def _assemble(question: Question, roles: list[list[Block]], cluster: Array | None, kept: Array, n: int) -> Sample:
+def _assemble(question: Question, roles: list[list[Block]], design: Design, kept: Array, n: int) -> Sample:
     for block in (*roles[0], *roles[1], *roles[2]):
         check_category(block)
         warn_of_spellings(block)
@@ -108,8 +109,8 @@ def _assemble(question: Question, roles: list[list[Block]], cluster: Array | Non
         check_magnitudes(matrix, [name for block in blocks for name in block.names])
     x, y, z = _describe(roles, [matrix[:n] for matrix in values], question.named)
     if n_all == n:
-        return Sample(x, y, z, cluster, kept)
-    return Sample(x, y, z, cluster, kept, x.with_values(values[0][n:]), z.with_values(values[2][n:]))
+        return Sample(x, y, z, design, kept)
+    return Sample(x, y, z, design, kept, x.with_values(values[0][n:]), z.with_values(values[2][n:]))
 
 
 def _matrix(blocks: list[Block], n: int) -> Array:

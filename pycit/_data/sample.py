@@ -7,17 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycit._base import Array
-from pycit._data.columns import Columns, take_rows
+from pycit._data.columns import Columns
+from pycit._designs import Design
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The complete rows of x, y and z, with their clusters and any rows that lack y."""
+    """The complete rows of x, y and z, with how they were sampled, and any rows that lack y."""
 
     x: Columns
     y: Columns
     z: Columns
-    cluster: Array | None  # codes 0..G-1
+    design: Design
     kept: Array  # over the caller's rows: False where a row was dropped
     unlabeled_x: Columns | None = None
     unlabeled_z: Columns | None = None
@@ -31,12 +32,12 @@ class Sample:
         return len(self.kept) - int(np.count_nonzero(self.kept))
 
     def take(self, rows: Array | slice) -> Sample:
-        """Return some rows. Cluster codes keep their values; `kept` and the unlabeled rows stay whole."""
+        """Return some rows. `kept` and the unlabeled rows stay whole."""
         return Sample(
             self.x.take(rows),
             self.y.take(rows),
             self.z.take(rows),
-            None if self.cluster is None else take_rows(self.cluster, rows),
+            self.design.take(rows),
             self.kept,
             self.unlabeled_x,
             self.unlabeled_z,

@@ -6,21 +6,21 @@ import numpy as np
 
 from pycit._base import Array
 from pycit._chunks import row_blocks
+from pycit._engine.outcome import Outcome, tail
 from pycit._engine.ranks import EXTREMENESS, rank_among
-from pycit._engine.verdict import Verdict, tail
 from pycit._kernels.streams import normals
 
 
 def largest_normal(
     statistics: Array, correlation: Array, name: str, alternative: str, n_draws: int, seed: int
-) -> Verdict:
+) -> Outcome:
     """A small p-value comes from draws that are each made to exceed the statistic in one column.
 
     The chance that any column exceeds it is the sum of their chances, times the mean of one over the number that
     then do (Owen, Maximov and Chertkov 2019). Its relative error stays bounded however far the tail.
     """
     if not len(statistics):
-        return Verdict(0.0, name, 1.0, "not needed", alternative)
+        return Outcome(0.0, name, 1.0, "not needed", alternative)
     from scipy.special import log_ndtr, ndtri_exp
 
     values, vectors = np.linalg.eigh(correlation)
@@ -37,8 +37,8 @@ def largest_normal(
         beyond = -ndtri_exp(log_ndtr(-observed) + np.log1p(-uniforms[block]))
         draws += correlation[:, chosen] * (beyond - draws[chosen, numbers - block.start])
         shares[block] = 1 / np.maximum((extremeness(draws) >= observed).sum(axis=0), 1)
-    verdict = replace(rank_among(observed, null, name, "Gaussian draws"), alternative=alternative)
+    outcome = replace(rank_among(observed, null, name, "Gaussian draws"), alternative=alternative)
     bound = width * tail(observed, "two-sided" if alternative == "two-sided" else "greater")
     if bound >= 1:
-        return verdict
-    return replace(verdict, pvalue=bound * shares.mean(), resampling_error=bound * shares.std() / np.sqrt(n_draws))
+        return outcome
+    return replace(outcome, pvalue=bound * shares.mean(), resampling_error=bound * shares.std() / np.sqrt(n_draws))

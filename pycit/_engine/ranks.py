@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from pycit._base import Array, check_count
-from pycit._engine.verdict import Verdict
+from pycit._engine.outcome import Outcome
 from pycit._parallel import fan_out, in_threads
 
 DEFAULT_RESAMPLES = 999
@@ -24,16 +23,16 @@ EXTREMENESS = {"two-sided": np.abs, "greater": np.positive, "less": np.negative}
 BlockStatistics = Callable[[int, int], Array]
 
 
-def check_resamples(n_resamples: Any) -> int:
+def check_resamples(n_resamples: object) -> int:
     return check_count(n_resamples, "n_resamples", 1, MAX_RESAMPLES)
 
 
-def rank_among(observed: float, null: Array, name: str, draws: str, alternative: str = "greater") -> Verdict:
+def rank_among(observed: float, null: Array, name: str, draws: str, alternative: str = "greater") -> Outcome:
     """The Monte Carlo p-value, in which ties count. "two-sided" suits a null that is centred on zero."""
     order = EXTREMENESS[alternative]
     tolerance = _TIE_TOLERANCE * max(abs(observed), abs(float(null[0])))
     pvalue = (1 + np.count_nonzero(order(null) >= order(observed) - tolerance)) / (1 + len(null))
-    return Verdict(observed, name, pvalue, f"{len(null):,} {draws}", alternative, null_distribution=null)
+    return Outcome(observed, name, pvalue, f"{len(null):,} {draws}", alternative, null_distribution=null)
 
 
 def resample(

@@ -3,24 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from pycit._base import Array, check_choice, check_count
+from pycit._base import Array, check_count
 from pycit._data import Columns
-from pycit._engine.degenerate import is_rounding
-from pycit._engine.losses import Loss, LossLike, as_loss
-from pycit._engine.means import inflation
-from pycit._engine.plan import HOLD_OUT, LEAVE_OUT, Scheme
-from pycit._engine.predictors import Predictor
+from pycit._designs.base import row_inflation
+from pycit._engine.outcome import Outcome
 from pycit._engine.ranks import rank_among, resample
-from pycit._engine.sections import GeneralSection, MeanLoss, dense_draws, excess_spread
-from pycit._engine.split import Split
-from pycit._engine.verdict import Verdict
-from pycit._parallel import fit_cost
+from pycit._joint import joint_family
+from pycit._joint.at_z import MeanLoss, dense_draws, excess_spread
+from pycit._learners.losses import Loss, LossLike, as_loss
+from pycit._nuisance import HOLD_OUT, LEAVE_OUT, Fits, Part
+from pycit._nuisance.degenerate import is_rounding
+from pycit._nuisance.plan import Scheme
 from pycit.conditional._joint import Conditional
-from pycit.conditional._laws import Learned
 from pycit.conditional._resampling import Observed, Permute, Resampler, Tiles
 
 DEFAULT_STEPS = 50
@@ -32,12 +29,12 @@ DISTILLED = (
 )
 
 Statistic = Callable[[Tiles], Array]
-MakeResampler = Callable[[Split, Any], Resampler]
+MakeResampler = Callable[[Fits, Conditional], Resampler]
 
 
-def own_scheme(statistic: Any) -> Scheme:
+def own_scheme(statistic: str) -> Scheme:
     """The distilled statistic fits nothing on x and y together, so it can test on every row."""
-    return HOLD_OUT if check_choice(statistic, ("loss", "distilled"), "statistic") == "loss" else LEAVE_OUT
+    return HOLD_OUT if statistic == "loss" else LEAVE_OUT
 
 
 def loss_of(statistic: str, loss: LossLike) -> Loss | None:
@@ -48,49 +45,53 @@ def loss_of(statistic: str, loss: LossLike) -> Loss | None:
     return None
 
 
-def check_steps(n_steps: Any) -> int:
+def check_steps(n_steps: object) -> int:
     return check_count(n_steps, "n_steps", 1, MAX_STEPS)
 
 
-def permute(split: Split, law: Conditional, n_steps: int, part: str = "test") -> Permute:
-    x = getattr(split, part).x.values
-    resampler = Permute(law, x, n_steps, split.stream(part), split.plan.n_jobs)
-    split.report.ratios["moved_share"] = resampler.moved_share(), 1
+def permute(fits: Fits, law: Conditional, n_steps: int, part: Part = "test") -> Permute:
+    resampler = Permute(law, fits.split.part(part).x.values, n_steps, fits.split.stream(part), fits.plan.n_jobs)
+    fits.report.ratios["moved_share"] = resampler.moved_share(), 1
     return resampler
 
 
-def resampled_verdict(
-    split: Split,
-    make_resampler: MakeResampler,
-    draws: str,
-    statistic: str,
-    n_resamples: int,
-    needs_law: bool = True,
-) -> Verdict:
-    test, y, widening = split.test, split.test.y.dense(), 1.0
-    evaluate: Statistic
+def rank_under_law(fits: Fits, make_resampler: MakeResampler, draws: str, statistic: str, n_resamples: int) -> Outcome:
+    """The statistic's rank when x is resampled by its law given z."""
     if statistic == "loss":
-        section, name, alternative = Predictor(split, resampled=True).section, "mean loss", "less"
-        law = split.conditional(resampled=True) if needs_law else None
-        evaluate, quick = MeanLoss(section, y, split.loss, test.x), not isinstance(section, GeneralSection)
-        if law is not None and split.models.law_is_auto:
-            # A change of spread along z that the fitted law missed must not pass for evidence.
-            widening = excess_spread(section, law, test.x.values, y, split.loss, split.stream("spread"))
-    else:
-        law, name, alternative = split.conditional(), "residual covariance", "greater"
-        fit = split.regress("y", split.models.learner)
-        evaluate, quick = _Covariance.of(test.x, law, y, y - fit.in_sample(y)), True
-        if fit.leverage is not None and isinstance(split.models.law, Learned):
-            widening = inflation({"leverage": fit.leverage}) ** 0.5
-    # A prediction costs a small part of a fit.
-    cost = None if quick else fit_cost(len(test), len(test.z.names), split.models.learner.passes) / 100
-    resampler = make_resampler(split, law)
-    null = resample(partial(_on_block, evaluate, resampler), n_resamples, len(test), cost, split.plan.n_jobs)
-    observed = float(evaluate(Observed(test.x.values).tiles())[0])
-    if widening > 1:
-        centre = null.mean() if statistic == "loss" else 0.0
-        null = centre + (null - centre) * widening
-    return rank_among(observed, null, name, draws, alternative)
+        law = fits.on_training_rows().conditional()
+        return loss_rank(fits, make_resampler(fits, law), draws, n_resamples, law)
+    law = fits.conditional()
+    return _covariance_rank(fits, make_resampler(fits, law), draws, n_resamples, law)
+
+
+def loss_rank(fits: Fits, resampler: Resampler, draws: str, n_resamples: int, law: Conditional | None) -> Outcome:
+    """Of g's mean loss on the test rows. `law` is the one that `resampler` follows, if any."""
+    test, at_z = fits.split.test, joint_family(fits).fit(resampled=True).at_z
+    y = test.y.dense()
+    observed, null = _observed_and_null(fits, MeanLoss(at_z, y, fits.loss, test.x), resampler, n_resamples, at_z.cost)
+    if law is not None and fits.models.law.is_searched:
+        # A change of spread along z that the fitted law missed must not pass for evidence.
+        widening = excess_spread(at_z, law, test.x.values, y, fits.loss, fits.split.stream("spread"))
+        null = null if widening == 1 else null.mean() + (null - null.mean()) * widening
+    return rank_among(observed, null, "mean loss", draws, "less")
+
+
+def _covariance_rank(fits: Fits, resampler: Resampler, draws: str, n_resamples: int, law: Conditional) -> Outcome:
+    test, fit = fits.split.test, fits.regress("y", fits.models.learner)
+    y = test.y.dense()
+    covariance = _Covariance.of(test.x, law, y, y - fit.in_sample(y))
+    observed, null = _observed_and_null(fits, covariance, resampler, n_resamples, None)
+    if fits.models.law.mean_learner is not None:
+        null *= np.sqrt(np.mean(row_inflation(fit.leverage)))
+    return rank_among(observed, null, "residual covariance", draws, "greater")
+
+
+def _observed_and_null(
+    fits: Fits, statistic: Statistic, resampler: Resampler, n_resamples: int, cost: float | None
+) -> tuple[float, Array]:
+    x = fits.split.test.x.values
+    null = resample(partial(_on_block, statistic, resampler), n_resamples, len(x), cost, fits.plan.n_jobs)
+    return float(statistic(Observed(x).tiles())[0]), null
 
 
 def _on_block(evaluate: Statistic, resampler: Resampler, block: int, n_draws: int) -> Array:

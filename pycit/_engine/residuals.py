@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from pycit._base import Array
-from pycit._data import Columns, Sample, as_sample
-from pycit._engine.degenerate import ROUNDING, is_rounding
-from pycit._engine.plan import Rng, as_seed
-from pycit._engine.split import Split
-from pycit._engine.verdict import RowValues, Verdict
-from pycit._learners import LeftOut
+from pycit._base import Array, Rng
+from pycit._data import Columns, Sample
+from pycit._engine.outcome import Outcome
+from pycit._engine.scores import Scores
+from pycit._learners import OutOfFold
+from pycit._nuisance import Fits, Part, as_seed
+from pycit._nuisance.degenerate import ROUNDING, is_rounding
 from pycit._parallel import single_threaded_blas
 from pycit._product_law import ORDINARY_LEVELS
 from pycit.results import Result
@@ -20,31 +19,33 @@ from pycit.results import Result
 MAX_PRODUCTS = 2000
 
 
-def residuals(split: Split, part: str = "test") -> RowValues:
-    """The keys are "rx", "ry" and "fitted", rows x columns, and "leverage" where rows were left out one at a time."""
-    sample = getattr(split, part)
-    x_fit, y_fit = split.regress_both(part)
-    return residual_pair(sample.x.dense(), x_fit, sample.y.dense(), y_fit)
+def residuals(fits: Fits, part: Part = "test") -> Scores:
+    """The products of x's residuals, on the left, and y's."""
+    return residual_products(fits, part, fits.split.part(part).x.dense(), *fits.regress_both(part))
 
 
-def residual_pair(x: Array, x_fit: LeftOut, y: Array, y_fit: LeftOut) -> RowValues:
-    values = {"rx": _residual(x, x_fit), "ry": _residual(y, y_fit)}
-    values["fitted"] = np.hstack([x_fit.smooth(x), y_fit.smooth(y)])
+def residual_products(fits: Fits, part: Part, x: Array, x_fit: OutOfFold, y_fit: OutOfFold) -> Scores:
+    """The same for any function `x` of x and z."""
+    sample, leverage = fits.split.part(part), None
+    y = sample.y.dense()
     if x_fit.leverage is not None and y_fit.leverage is not None:
-        values["leverage"] = min(x_fit.leverage.mean(axis=1), y_fit.leverage.mean(axis=1), key=np.sum)
-    return values
+        leverage = min(x_fit.leverage.mean(axis=1), y_fit.leverage.mean(axis=1), key=np.sum)
+    pair, fitted = (_residual(x, x_fit), _residual(y, y_fit)), np.hstack([x_fit.smooth(x), y_fit.smooth(y)])
+    return Scores(sample, None, *pair, fitted, fits.plan.tolerance, leverage, pair)
 
 
 def with_first_levels(residual: Array, role: Columns) -> Array:
     """Add the residual of each category's first level, so that no level is special."""
     ends = np.cumsum([len(levels) - 1 if levels else 1 for levels in role.levels])
-    pairs = [(end, len(levels) - 1) for end, levels in zip(ends, role.levels, strict=True) if len(levels or ()) > 2]
+    pairs = [
+        (end, len(levels) - 1) for end, levels in zip(ends, role.levels, strict=True) if levels and len(levels) > 2
+    ]
     first = np.array([-residual[:, end - width : end].sum(axis=1) for end, width in pairs]).reshape(-1, len(residual))
     first[np.abs(first).max(axis=1) < ROUNDING] = 0
     return np.hstack([residual, first.T])
 
 
-def _residual(target: Array, fit: LeftOut) -> Array:
+def _residual(target: Array, fit: OutOfFold) -> Array:
     residual = target - fit.prediction
     if fit.leverage is not None:
         residual *= np.sqrt(1 - fit.leverage)  # gives the rows that are hard to predict their due weight
@@ -62,25 +63,20 @@ def check_pairs(sample: Sample) -> None:
 def from_residuals(
     method: str,
     title: str,
-    conclude: Callable[[RowValues, int], Verdict],
-    rx: Any,
-    ry: Any,
+    conclude: Callable[[Scores, int], Outcome],
+    sample: Sample,
     rng: Rng,
     reference: str = "auto",
-    **options: Any,
 ) -> Result:
-    """Conclude from the user's own residuals, which are checked like any x and y."""
-    sample, seed = as_sample(rx, ry, **options), as_seed(rng)
+    """Conclude from the user's own residuals, which are the `sample`'s x and y."""
     for role in (sample.x, sample.y):
         if any(role.levels):
             raise ValueError(f"Residuals must be numbers, but one of {role.names} is a category.")
     check_pairs(sample)
-    rows = {"rx": np.array(sample.x.values), "ry": np.array(sample.y.values), "row": np.arange(len(sample))}
-    rows |= {"tolerance": ORDINARY_LEVELS if reference == "auto" else None, "sample": sample}
-    if sample.cluster is not None:
-        rows["cluster"] = sample.cluster
+    pair, seed = (np.array(sample.x.values), np.array(sample.y.values)), as_seed(rng)
+    scores = Scores(sample, None, *pair, tolerance=ORDINARY_LEVELS if reference == "auto" else None, residuals=pair)
     with single_threaded_blas():
-        verdict = conclude(rows, seed % 2**63)
+        outcome = conclude(scores, seed % 2**63)
     null = f"the residuals {', '.join(sample.x.names)} and {', '.join(sample.y.names)} are uncorrelated"
-    verdict = replace(verdict, null_text=verdict.null_text or null)
-    return verdict.as_result(method, title, sample, (0, len(sample)), seed, {"split": "none: the residuals were given"})
+    outcome = replace(outcome, null_text=outcome.null_text or null)
+    return outcome.as_result(method, title, sample, (0, len(sample)), seed, {"split": "none: the residuals were given"})

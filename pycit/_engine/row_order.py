@@ -30,8 +30,7 @@ def _keys(sample: Sample) -> Iterator[Array]:
     for labelled in (False, True):
         yield from _by_shape([sample.x, sample.y], labelled)
         yield from _by_shape([sample.z], labelled)
-    if sample.cluster is not None:
-        yield sample.cluster
+    yield from sample.design.arrays.values()
 
 
 def _by_shape(roles: list[Columns], labelled: bool) -> list[Array]:
@@ -45,6 +44,6 @@ def _by_shape(roles: list[Columns], labelled: bool) -> list[Array]:
 
     def shape(column: Array) -> tuple[float, float]:
         unit = (column - column.min()) / np.ptp(column)
-        return np.count_nonzero((unit == 0) | (unit == 1)), unit.mean()
+        return int(np.count_nonzero((unit == 0) | (unit == 1))), unit.mean()
 
     return sorted(columns, key=shape) if len(columns) > 1 else columns

@@ -35,11 +35,11 @@ def between_cells(first: Array, second: Array, n_second: int, values: Array, cel
         cells[cell, 0] += values[i]
         cells[cell, 1] += 1.0
     squares, used = 0.0, 0
-    for cell in range(len(cells)):
-        if cells[cell, 1]:
-            squares += cells[cell, 0] ** 2 / cells[cell, 1]
+    for k in range(len(cells)):
+        if cells[k, 1]:
+            squares += cells[k, 0] ** 2 / cells[k, 1]
             used += 1
-            cells[cell, 0] = cells[cell, 1] = 0.0
+            cells[k, 0] = cells[k, 1] = 0.0
     return squares, used
 
 

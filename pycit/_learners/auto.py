@@ -8,8 +8,9 @@ import numpy as np
 
 from pycit._base import Array, cached
 from pycit._data import Columns
-from pycit._learners.base import Folding, Learner, LeftOut
-from pycit._learners.sharing import shared
+from pycit._learners.base import FitPlan, Learner, OutOfFold
+from pycit._learners.losses import Loss
+from pycit._learners.store import shared
 from pycit._learners.surface.ridge import Basis, Surface
 from pycit._learners.surface.screen import Screen
 from pycit._learners.surface.search import search
@@ -29,9 +30,9 @@ class AutoFit:
         return not self.surface.kinds
 
     @cached
-    def left_out(self) -> LeftOut:
+    def left_out(self) -> OutOfFold:
         prediction, leverage = self.surface.left_out, self.surface.leverage
-        return LeftOut(prediction, self.description, np.broadcast_to(leverage[:, None], prediction.shape))
+        return OutOfFold(prediction, self.description, np.broadcast_to(leverage[:, None], prediction.shape))
 
     def predict(self, z: Columns) -> Array:
         return self.surface.predict(z)
@@ -43,33 +44,40 @@ class Auto(Learner):
 
     undersmooth: bool = True
     name = "auto"
-    closed_form = True
+    closed_form = selects_terms = True
 
-    def fit(self, z: Columns, target: Columns, folding: Folding) -> AutoFit:
-        dense, cluster = target.dense(), folding.cluster
+    def fit(self, z: Columns, target: Columns, plan: FitPlan) -> AutoFit:
+        dense, cluster = target.dense(), plan.design.units
         arrays = [dense, z.values] if cluster is None else [dense, z.values, cluster]
-        settings = z.levels, z.informative, dense.shape, self.undersmooth, cluster is None or folding.seed
-        return shared(lambda: self._fit(z, target, dense, folding), arrays, settings)
+        settings = z.levels, z.informative, dense.shape, self.undersmooth, cluster is None or plan.seed
+        return shared(lambda: self._fit(z, target, dense, plan), arrays, settings)
 
-    def left_out(self, z: Columns, target: Columns, folding: Folding) -> LeftOut:
-        return self.fit(z, target, folding).left_out
+    def left_out(self, z: Columns, target: Columns, plan: FitPlan) -> OutOfFold:
+        return self.fit(z, target, plan).left_out
 
-    def left_out_together(self, z: Columns, targets: Sequence[Columns], folding: Folding) -> list[LeftOut]:
+    def left_out_together(self, z: Columns, targets: Sequence[Columns], plan: FitPlan) -> list[OutOfFold]:
         """One smoother for all the targets, so that a term that shows in any is removed from each."""
-        whole = self.left_out(z, reduce(Columns.beside, targets), folding)
+        whole = self.left_out(z, reduce(Columns.beside, targets), plan)
         ends = np.cumsum([len(target.dense_names) for target in targets])
         return [whole.select(slice(start, end)) for start, end in zip([0, *ends], ends, strict=False)]
+
+    def suited(self, loss: Loss) -> Loss:
+        return loss.for_regressions()
+
+    def for_trends(self) -> "Auto":
+        return self.for_prediction()
 
     def for_prediction(self) -> "Auto":
         return Auto(undersmooth=False)
 
-    def _fit(self, z: Columns, target: Columns, dense: Array, folding: Folding) -> AutoFit:
-        repetition = 1.0 if folding.cluster is None else _design_effect(z, dense, folding.cluster)
+    def _fit(self, z: Columns, target: Columns, dense: Array, plan: FitPlan) -> AutoFit:
+        units = plan.design.units
+        repetition = 1.0 if units is None else _design_effect(z, dense, units)
         rows = rows_to_search(z, dense, repetition)
         screen = Screen(z if rows is None else z.take(rows))
         model = search(screen, _searched_targets(target if rows is None else target.take(rows)), self.undersmooth)
         basis = Basis(screen.scaler, tuple(model.places), model.final_penalty * repetition)
-        folds = None if folding.cluster is None else folding.folds(target)
+        folds = None if plan.design.units is None else plan.folds(target)
         return AutoFit(Surface(basis, z, dense, (model.features, model.gram) if rows is None else None, folds))
 
 

@@ -9,8 +9,12 @@ import numpy as np
 
 from pycit._base import Array, child_seed
 from pycit._data import Columns
+from pycit._designs import Design
 from pycit._learners.folds import DEFAULT_FOLDS, assign_folds, class_codes, strata_of
+from pycit._learners.losses import Loss
 from pycit._parallel import fan_out, fit_cost, passes_of
+
+_INDEPENDENT = Design()
 
 
 class Fit(Protocol):
@@ -21,22 +25,22 @@ class Fit(Protocol):
         """The mean of the target's dense columns: a number's value, a factor's class probabilities."""
 
 
-class Folding(NamedTuple):
+class FitPlan(NamedTuple):
     """How one fit may use randomness, groups of rows and cores."""
 
     seed: int
-    cluster: Array | None = None
+    design: Design = _INDEPENDENT
     n_jobs: int | None = 1
 
     def folds(self, target: Columns) -> Array:
-        return assign_folds(len(target), DEFAULT_FOLDS, strata_of(target), self.cluster, self.seed)
+        return assign_folds(len(target), DEFAULT_FOLDS, strata_of(target), self.design.units, self.seed)
 
-    def child(self, label: int) -> "Folding":
+    def child(self, label: int) -> "FitPlan":
         return self._replace(seed=child_seed(self.seed, label))
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class OutOfFold:
     """Predictions for the training rows, each made without that row."""
 
     prediction: Array
@@ -51,12 +55,14 @@ class LeftOut:
         """The predictions, less the trace of its own row that a mean of all the other rows has."""
         return self.prediction + (0 if self.leverage is None else (target - self.prediction) / len(target))
 
-    def select(self, columns: slice) -> "LeftOut":
+    def select(self, columns: slice) -> "OutOfFold":
         leverage = None if self.leverage is None else self.leverage[:, columns]
-        return LeftOut(self.prediction[:, columns], self.description, leverage)
+        return OutOfFold(self.prediction[:, columns], self.description, leverage)
 
-    def take(self, rows: Array | slice) -> "LeftOut":
-        return LeftOut(self.prediction[rows], self.description, None if self.leverage is None else self.leverage[rows])
+    def take(self, rows: Array | slice) -> "OutOfFold":
+        return OutOfFold(
+            self.prediction[rows], self.description, None if self.leverage is None else self.leverage[rows]
+        )
 
 
 class Learner(ABC):
@@ -64,33 +70,42 @@ class Learner(ABC):
 
     name: str
     closed_form = False  # quick, and free of the GIL: worth threads, never processes
+    selects_terms = False  # so its fit knows whether it is constant, and predicts its own rows left out
     frozen = False  # was fitted by the user, and ignores the rows that it is given
 
     @property
     def passes(self) -> float:
         """Over the data in one fit, which settles whether other processes are worth starting."""
-        return passes_of(getattr(self, "_estimator", self.name))
+        return passes_of(self.name)
 
     @abstractmethod
-    def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit: ...
+    def fit(self, z: Columns, target: Columns, plan: FitPlan) -> Fit: ...
 
-    def left_out(self, z: Columns, target: Columns, folding: Folding) -> LeftOut:
-        folds = folding.folds(target)
+    def left_out(self, z: Columns, target: Columns, plan: FitPlan) -> OutOfFold:
+        folds = plan.folds(target)
         cost = fit_cost(len(z), len(z.names), self.passes)
-        shared = (self, z, target, folds, folding.seed)
-        parts = fan_out(_predict_fold, range(folds.max() + 1), n_jobs=folding.n_jobs, shared=shared, cost=cost)
+        shared = (self, z, target, folds, plan.seed)
+        parts = fan_out(_predict_fold, range(folds.max() + 1), n_jobs=plan.n_jobs, shared=shared, cost=cost)
         prediction = np.empty((len(z), parts[0].shape[1]))
         for fold, part in enumerate(parts):
             prediction[folds == fold] = part
-        return LeftOut(prediction, self.name)
+        return OutOfFold(prediction, self.name)
 
-    def left_out_together(self, z: Columns, targets: Sequence[Columns], folding: Folding) -> list[LeftOut] | None:
+    def left_out_together(self, z: Columns, targets: Sequence[Columns], plan: FitPlan) -> list[OutOfFold] | None:
         """The same for several targets at once, if that is better than one by one."""
         return None
 
     def wants_classes(self) -> bool:
         """Whether a numeric target's values are to be read as labels."""
         return False
+
+    def suited(self, loss: Loss) -> Loss:
+        """The loss, as it should judge this learner's predictions."""
+        return loss
+
+    def for_trends(self) -> "Learner | None":
+        """What removes a trend in z from a function of this learner's residuals, if anything should."""
+        return None
 
     def for_numbers(self) -> "Learner":
         """What regresses numbers that pycit derives, such as variances, which a user's model may not suit."""
@@ -109,7 +124,7 @@ class Learner(ABC):
 
 def _predict_fold(fold: int, learner: Learner, z: Columns, target: Columns, folds: Array, seed: int) -> Array:
     train = folds != fold
-    fit = learner.fit(z.take(train), target.take(train), Folding(child_seed(seed, fold)))
+    fit = learner.fit(z.take(train), target.take(train), FitPlan(child_seed(seed, fold)))
     return fit.predict(z.take(~train))
 
 
@@ -154,11 +169,6 @@ def as_classes(column: Columns) -> tuple[Array, Array] | None:
     if levels := column.levels[0]:
         return codes, np.eye(len(levels))[:, 1:]
     return codes, np.array([[column.values.min()], [column.values.max()]])
-
-
-def all_classes(later: Array) -> Array:
-    """Put the first class's probability before the others', along the last axis."""
-    return np.concatenate([1 - later.sum(axis=-1, keepdims=True), later], axis=-1)
 
 
 def numbers(values: Array, name: str = "target") -> Columns:

@@ -12,9 +12,10 @@ from pycit._base import Array
 from pycit._data import Columns
 from pycit._data.checks import MAX_LEVELS
 from pycit._learners.auto import Auto
-from pycit._learners.base import Constant, Fit, Folding, Learner, LeftOut, side_by_side, single_columns
+from pycit._learners.base import Constant, Fit, FitPlan, Learner, OutOfFold, side_by_side, single_columns
 from pycit._learners.estimator_features import FeatureReader, Features, feature_reader
 from pycit._learners.estimator_parts import UserEstimator, comes_from, parts_of, prepared_clone
+from pycit._parallel import passes_of
 
 
 def ridge_penalty(estimator: UserEstimator) -> float | None:
@@ -43,23 +44,27 @@ class Estimator(Learner):
         if self._classifies and not (hasattr(estimator, "predict_proba") or _awaits_final_estimator(estimator)):
             raise TypeError(f"{keyword} is a classifier without predict_proba; wrap it in CalibratedClassifierCV.")
 
+    @property
+    def passes(self) -> float:
+        return passes_of(self._estimator)
+
     def wants_classes(self) -> bool:
         return self._classifies
 
     def for_numbers(self) -> Learner:
         return Auto()
 
-    def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit:
+    def fit(self, z: Columns, target: Columns, plan: FitPlan) -> Fit:
         if not z.informative:
             return Constant(target.dense().mean(axis=0))
         features = feature_reader(self._estimator, z)
         fit = self._fit_classes if self._classifies else self._fit_numbers
-        return side_by_side([f for c in single_columns(target) for f in fit(features, z, c, folding.seed)])
+        return side_by_side([f for c in single_columns(target) for f in fit(features, z, c, plan.seed)])
 
-    def left_out(self, z: Columns, target: Columns, folding: Folding) -> LeftOut:
+    def left_out(self, z: Columns, target: Columns, plan: FitPlan) -> OutOfFold:
         if self.frozen:
-            return LeftOut(self.fit(z, target, folding).predict(z), self.name)
-        return super().left_out(z, target, folding)
+            return OutOfFold(self.fit(z, target, plan).predict(z), self.name)
+        return super().left_out(z, target, plan)
 
     def _fit_numbers(self, features: FeatureReader, z: Columns, column: Columns, seed: int) -> list[Fit]:
         dense = column.dense()

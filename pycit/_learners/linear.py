@@ -9,7 +9,7 @@ from scipy.linalg.lapack import dpstrf, dtrtri
 from pycit._base import Array
 from pycit._chunks import row_tiles
 from pycit._data import Columns
-from pycit._learners.base import Fit, Folding, Learner, LeftOut, as_classes, side_by_side, single_columns
+from pycit._learners.base import Fit, FitPlan, Learner, OutOfFold, as_classes, side_by_side, single_columns
 from pycit._learners.logistic import fit_logistic, probabilities
 
 _CHUNK_CELLS = 1 << 19
@@ -108,20 +108,20 @@ class Linear(Learner):
         self.check_width(z)
         return Orthogonal(z, self.penalty)
 
-    def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit:
+    def fit(self, z: Columns, target: Columns, plan: FitPlan) -> Fit:
         basis = self.basis(z)
         if self.is_least_squares(target):
             return self._least_squares(basis, z, target)
         return side_by_side([self._fit_column(basis, z, column) for column in single_columns(target)])
 
-    def left_out(self, z: Columns, target: Columns, folding: Folding) -> LeftOut:
-        if folding.cluster is not None or not self.is_least_squares(target):
-            return super().left_out(z, target, folding._replace(n_jobs=1))
+    def left_out(self, z: Columns, target: Columns, plan: FitPlan) -> OutOfFold:
+        if plan.design.units is not None or not self.is_least_squares(target):
+            return super().left_out(z, target, plan._replace(n_jobs=1))
         basis, dense = self.basis(z), target.dense()
         fit = self._least_squares(basis, z, target)
         leverage = np.concatenate([((c @ basis.root) ** 2).sum(axis=1) for _, c in basis.centred_chunks(z)])
         leverage = np.broadcast_to(np.minimum(leverage + 1 / len(z), 0.98)[:, None], dense.shape)
-        return LeftOut(dense - (dense - fit.predict(z)) / (1 - leverage), fit.description, leverage)
+        return OutOfFold(dense - (dense - fit.predict(z)) / (1 - leverage), fit.description, leverage)
 
     def _least_squares(self, basis: Orthogonal, z: Columns, target: Columns) -> LinearFit:
         dense = target.dense()

@@ -3,16 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Protocol
 
-from pycit._base import Array, check_choice
+from pycit._base import Array, LearnerLike, check_choice
 from pycit._data import Columns
 from pycit._learners.auto import Auto
-from pycit._learners.base import Constant, Fit, Folding, Learner
+from pycit._learners.base import Constant, Fit, FitPlan, Learner
 from pycit._learners.linear import Linear
 from pycit._learners.scaling import Scaling
-
-LearnerLike = Any
 
 _SMOOTHERS = {
     "spline": ("thin_plate", "fit_additive"),
@@ -20,6 +18,10 @@ _SMOOTHERS = {
     "quadratic_ridge": ("kernel_ridge", "fit_quadratic_ridge"),
 }
 LEARNERS = ("auto", "linear", "lasso", "forest", "boosting", *_SMOOTHERS)
+
+
+class _ArrayFit(Protocol):
+    def predict(self, z: Array, /) -> Array: ...
 
 
 def as_learner(learner: LearnerLike, keyword: str = "learner") -> Learner:
@@ -56,10 +58,10 @@ class Smoother(Learner):
     """A closed-form smoother on dense arrays; classes are fitted as indicators."""
 
     name: str
-    fit_arrays: Callable[[Array, Array], Any]
+    fit_arrays: Callable[[Array, Array], _ArrayFit]
     closed_form = True
 
-    def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit:
+    def fit(self, z: Columns, target: Columns, plan: FitPlan) -> Fit:
         if not z.informative:
             return Constant(target.dense().mean(axis=0))
         features, dense = z.select(z.informative).dense(), target.dense()
@@ -69,7 +71,7 @@ class Smoother(Learner):
 
 @dataclass(frozen=True)
 class _SmootherFit:
-    fit: Any
+    fit: _ArrayFit
     scaling: Callable[[Array], Array]
     mean: Array
     description: str

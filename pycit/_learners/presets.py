@@ -1,17 +1,18 @@
 """The named scikit-learn learners, made free of the data's units."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from pycit._base import Array
 from pycit._data import Columns
-from pycit._learners.base import Constant, Fit, Folding, Learner, as_classes, side_by_side, single_columns
+from pycit._learners.base import Constant, Fit, FitPlan, Learner, as_classes, side_by_side, single_columns
 from pycit._learners.estimator import EstimatorFit
+from pycit._learners.estimator_parts import UserEstimator
 from pycit._learners.scaling import Scaling
 
 # Trees settle equal splits by rounding error. On a binary grid the sums are exact, so units cannot matter.
@@ -22,7 +23,7 @@ _TREE_GRID = 2.0**-8
 class Preset(Learner):
     name: str
 
-    def fit(self, z: Columns, target: Columns, folding: Folding) -> Fit:
+    def fit(self, z: Columns, target: Columns, plan: FitPlan) -> Fit:
         dense = z.select(z.informative).dense()
         if not np.ptp(dense, axis=0).any():
             return Constant(target.dense().mean(axis=0))
@@ -30,10 +31,10 @@ class Preset(Learner):
             features = partial(_standardised, Scaling.of(dense))
         else:
             features = partial(_ranked, [np.unique(column) for column in dense.T])
-        inputs, seed = features(z), folding.seed % 2**32
+        inputs, seed = features(z), plan.seed % 2**32
         return side_by_side([self._fit_column(features, inputs, c, seed) for c in single_columns(target)])
 
-    def _fit_column(self, features: Any, inputs: Array, column: Columns, seed: int) -> Fit:
+    def _fit_column(self, features: Callable[[Columns], Array], inputs: Array, column: Columns, seed: int) -> Fit:
         classes = as_classes(column)
         if classes is not None and self.name != "lasso" and np.ptp(classes[0]):
             model = _model(self.name, True, seed).fit(inputs, classes[0])
@@ -50,7 +51,7 @@ class Preset(Learner):
         return side_by_side(fits)
 
 
-def _model(name: str, classes: bool, seed: int) -> Any:
+def _model(name: str, classes: bool, seed: int) -> UserEstimator:
     if name == "lasso":
         from sklearn.linear_model import LassoCV
         from sklearn.model_selection import KFold

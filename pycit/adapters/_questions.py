@@ -12,8 +12,8 @@ from pycit._data import as_sample, check_names
 from pycit._data.checks import MIN_ROWS, complete_rows
 from pycit._data.containers import UserData, read_column
 from pycit._data.copies import CONSTANT, find_originals
-from pycit._engine import as_seed
-from pycit._learners import FitCache, shared_fits
+from pycit._learners import NuisanceStore, shared_fits
+from pycit._nuisance import as_seed
 from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
 from pycit.methods import SPECS, TESTS
 from pycit.results import Result
@@ -52,7 +52,7 @@ class Questions:
             self._reading["cluster"] = columns[cluster]
         self._columns = list(columns.items())
         self._places = {name: place for place, name in enumerate(columns)}
-        self._fits = FitCache()
+        self._fits = NuisanceStore()
         self._answers: dict[Places, Answer] = {}
         self._warned: set[str] = set()
 

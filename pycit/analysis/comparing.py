@@ -6,8 +6,8 @@ from functools import partial
 
 from pycit._base import Data, Option, Rng, check_alpha
 from pycit._data import Sample, as_sample
-from pycit._engine import as_seed
-from pycit._learners import FitCache, shared_fits
+from pycit._learners import NuisanceStore, shared_fits
+from pycit._nuisance import as_seed
 from pycit._parallel import check_n_jobs, fan_out
 from pycit.analysis.cost import row_cost, size_of
 from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
@@ -74,7 +74,7 @@ def compare(
     sample = as_sample(x, y, z, data, **reading)
     cost = sum(row_cost(name, options, *size_of(sample)) for name in names) / len(names)
     outcomes = fan_out(
-        _run, names, n_jobs=n_jobs, shared=(sample, designs, options, FitCache()), label="Tests", cost=cost
+        _run, names, n_jobs=n_jobs, shared=(sample, designs, options, NuisanceStore()), label="Tests", cost=cost
     )
     return gather(
         dict(zip(names, outcomes, strict=True)),
@@ -88,7 +88,7 @@ def compare(
     )
 
 
-def _run(method: str, sample: Sample, designs: list[str], options: dict[str, Option], fits: FitCache) -> Outcome:
+def _run(method: str, sample: Sample, designs: list[str], options: dict[str, Option], fits: NuisanceStore) -> Outcome:
     taken = SPECS[method].options
     if refused := [name for name in designs if name not in SPECS[method].designs]:
         return Outcome(ValueError(f"This test needs independent rows, and {refused[0]}= says that they are not."))

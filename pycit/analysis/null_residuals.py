@@ -26,7 +26,7 @@ class ResidualNull:
     """Draws samples whose y depends on z as the real one does, and on x only by the `shift` asked for."""
 
     def __init__(self, sample: Sample) -> None:
-        self._sample, cluster = sample, sample.cluster
+        self._sample, cluster = sample, sample.design.units
         z, x, y = covariates(sample), standardised(sample.x.dense()), sample.y.dense()
         # A fit to y copies a little of each row's y, and a real effect of x with it. So the part of y
         # that follows x's residuals is taken out first.
@@ -75,7 +75,7 @@ class ResidualNull:
     def _uniform(self, rows: Array, codes: Array, probabilities: Array, rng: np.random.Generator) -> Array:
         """Uniform numbers that are as alike within a cluster as the donor's classes are."""
         fresh = rng.random(len(codes))
-        if self._sample.cluster is None:
+        if self._sample.design.units is None:
             return fresh
         own = np.arange(len(codes)), codes
         return (probabilities.cumsum(axis=1)[own] - fresh * probabilities[own])[rows]

@@ -15,18 +15,18 @@ class StrataNull:
     """The test sees the moved z, given which the null holds. Clusters trade places whole."""
 
     def __init__(self, sample: Sample) -> None:
-        units = np.arange(len(sample)) if sample.cluster is None else sample.cluster
+        units = np.arange(len(sample)) if sample.design.units is None else sample.design.units
         for n_values in range(_MOST_GRID_VALUES, 1, -1):
             z = _on_grid(sample.z, sample.z, n_values)
             cells = np.unique(z.values[:, list(z.informative)], axis=0, return_inverse=True)[1].ravel()
             self._order = np.lexsort((cells, units))
             self._sizes = np.unique(units, return_counts=True)[1]
-            self._strata = cells if sample.cluster is None else _alike(cells[self._order], self._sizes)
+            self._strata = cells if sample.design.units is None else _alike(cells[self._order], self._sizes)
             counts = np.bincount(self._strata)
             if np.median(counts[self._strata]) >= _LEAST_TYPICAL_STRATUM:
                 break
         else:
-            kind = "rows" if sample.cluster is None else "clusters of one size"
+            kind = "rows" if sample.design.units is None else "clusters of one size"
             raise ValueError(
                 f"null='strata' needs {_LEAST_TYPICAL_STRATUM} {kind} in a typical cell of z, and even the "
                 "coarsest grid has fewer. Use null='residuals'."
@@ -35,7 +35,7 @@ class StrataNull:
         self._sample = replace(sample, z=z, unlabeled_z=unlabeled)
         self.description = (
             f"z moved to at most {n_values} values a column, and y shuffled "
-            f"{'' if sample.cluster is None else 'by whole clusters '}within {len(counts):,} strata"
+            f"{'' if sample.design.units is None else 'by whole clusters '}within {len(counts):,} strata"
         )
 
     def draw(self, rng: np.random.Generator) -> Sample:

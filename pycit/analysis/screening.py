@@ -11,7 +11,7 @@ from pycit._data.blocks import Block
 from pycit._data.checks import Uninformative, check_category, check_magnitudes, complete_rows, quoted
 from pycit._data.roles import Reader
 from pycit._data.unlabeled import single_columns
-from pycit._engine import as_seed
+from pycit._nuisance import as_seed
 from pycit._parallel import check_n_jobs, collected_warnings, fan_out
 from pycit.analysis.adjustment import check_adjust, strictest_threshold
 from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords

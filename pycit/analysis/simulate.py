@@ -140,7 +140,7 @@ def simulate_power(
     with single_threaded_blas():
         responses = ResidualNull(sample)
         # What z predicts of the signal is left out, so that y depends on z alike at every effect.
-        shift = (signal - smooth(covariates(sample), signal, sample.cluster).fitted)[:, 0]
+        shift = (signal - smooth(covariates(sample), signal, sample.design.units).fitted)[:, 0]
     draws = [partial(responses.draw, shift=size * shift) for size in sizes]
     _, pvalues, described = study.run(draws, responses.description)
     return PowerSimulation(pvalues=pvalues, effects=sizes, unit=_unit(sample, shape), **described)

@@ -10,9 +10,9 @@ import numpy as np
 
 from pycit._base import Array, Data, Option, Options, Rng, check_alpha, check_count, child_seed, warn
 from pycit._data import Sample, as_sample
-from pycit._engine import Models, as_seed
-from pycit._engine.losses import as_loss
-from pycit._learners import FitCache, shared_fits
+from pycit._learners import NuisanceStore, shared_fits
+from pycit._learners.losses import as_loss
+from pycit._nuisance import Models, as_seed
 from pycit._parallel import check_n_jobs, fan_out
 from pycit.analysis.cost import row_cost, size_of
 from pycit.analysis.keywords import DATA_KEYWORDS, check_keywords, check_method, pop_data_keywords
@@ -83,7 +83,7 @@ class Study:
     def run(self, draws: Sequence[Draw], responses: str) -> tuple[Array, Array, Description]:
         """Return statistics and p-values (draws x simulations, NaN where refused), and the description."""
         items = [(which, number) for which in range(len(draws)) for number in range(self.n_sim)]
-        shared = (self, draws, FitCache())
+        shared = (self, draws, NuisanceStore())
         cost = row_cost(self.method, self.options, *size_of(self.sample))
         runs = fan_out(_run, items, n_jobs=self.options["n_jobs"], shared=shared, label="Simulations", cost=cost)
         statistics, pvalues = np.array([numbers for numbers, _, _ in runs]).T.reshape(2, len(draws), -1)
@@ -95,8 +95,7 @@ class Study:
             warn(note)
         sample = self.sample
         settings = {k: _shown(v) for k, v in self.options.items() if k != "n_jobs"}
-        if sample.cluster is not None:
-            settings["clusters"] = f"{len(np.unique(sample.cluster)):,}"
+        settings |= sample.design.describe()
         return (
             statistics,
             pvalues,
@@ -122,7 +121,7 @@ def _shown(value: object) -> str:
 
 
 def _run(
-    item: tuple[int, int], study: Study, draws: Sequence[Draw], fits: FitCache
+    item: tuple[int, int], study: Study, draws: Sequence[Draw], fits: NuisanceStore
 ) -> tuple[tuple[float, float], str | Exception, tuple[str, ...]]:
     """The numbers, the test's title or its refusal, and remarks. Every effect meets the same noise."""
     which, number = item

@@ -13,7 +13,7 @@ from pycit._data.question import read_question
 from pycit._data.roles import Reader
 from pycit._data.tables import is_table
 from pycit._data.unlabeled import single_columns
-from pycit._engine import as_seed
+from pycit._nuisance import as_seed
 from pycit._parallel import check_n_jobs, fan_out
 from pycit.analysis.adjustment import check_adjust, strictest_threshold
 from pycit.analysis.cost import row_cost

@@ -5,7 +5,7 @@ import numpy as np
 from pycit._base import Array
 from pycit._chunks import row_tiles
 from pycit._data import Columns
-from pycit._learners import Auto, Folding
+from pycit._learners import Auto, FitPlan
 from pycit.conditional._fitting import Curve, RelativeSize
 from pycit.conditional._marginals import Tilted, powers, tilt
 
@@ -34,7 +34,7 @@ def _pooled_values(x: Array) -> tuple[Array, Array]:
 
 
 class CountsFit:
-    def __init__(self, z: Columns, x: Array, mean: Curve, folding: Folding) -> None:
+    def __init__(self, z: Columns, x: Array, mean: Curve, plan: FitPlan) -> None:
         self._mean, self._unit = mean, (float(x.mean()), float(x.std()))
         self._values, self._shares = _pooled_values(x)
         self._points = self._standardised(self._values)
@@ -50,7 +50,7 @@ class CountsFit:
 
         variances = self._moments(self._by_mean(means))[:, 1] ** 2
         surprise = np.minimum((self._standardised(x) - means) ** 2 / (variances + 0.05 * variances.mean()), 9)
-        self._relative = RelativeSize(Auto(undersmooth=False), z, mean, surprise, folding)
+        self._relative = RelativeSize(Auto(undersmooth=False), z, mean, surprise, plan)
         if self._relative.varies:
             self._plain_base = self._log_base
             expected = variances * self._relative.at(None)

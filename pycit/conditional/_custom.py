@@ -2,14 +2,14 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from pycit._base import Array, Rows, cached
+from pycit._base import Array, Data, LearnerLike, Rows, cached
 from pycit._chunks import row_tiles
 from pycit._data import Columns
-from pycit._learners import Folding, as_learner
+from pycit._learners import FitPlan, as_learner
 from pycit.conditional._joint import Draws, LogDensity, averaging_draws
 from pycit.conditional._laws import Law, LawFit, Learned
 
@@ -43,7 +43,7 @@ class CustomLaw(Protocol):
         """Draw one x for each row of z."""
 
 
-def as_law(x_model: Any) -> Law:
+def as_law(x_model: LearnerLike) -> Law:
     if isinstance(x_model, Law):
         return x_model
     if hasattr(x_model, "sample") and not hasattr(x_model, "predict"):
@@ -57,19 +57,19 @@ def _as_given(x: Array) -> Array:
 
 @dataclass(frozen=True)
 class _Custom(Law):
-    law: Any
+    law: LearnerLike
 
-    def learn(self, z: Columns, x: Columns, folding: Folding) -> LawFit:
+    def learn(self, z: Columns, x: Columns, plan: FitPlan) -> LawFit:
         law = self.law
         if hasattr(law, "fit"):
             law = deepcopy(law)
             law.fit(np.array(z.dense()), _as_given(np.array(x.values)))
-        return _CustomFit(law, z, x.take(slice(0)), folding.seed)
+        return _CustomFit(law, z, x.take(slice(0)), plan.seed)
 
 
 @dataclass(frozen=True)
 class _CustomFit:
-    law: Any
+    law: LearnerLike
     z: Columns
     layout: Columns
     seed: int
@@ -84,7 +84,7 @@ class _CustomFit:
 
 @dataclass(frozen=True)
 class _CustomConditional:
-    law: Any
+    law: LearnerLike
     z: Array
     layout: Columns
     seed: int
@@ -126,7 +126,7 @@ class _CustomConditional:
         return _Density(self.law, x, self.z)
 
     @staticmethod
-    def _checked(values: Any, method: str, n: int, width: int) -> Array:
+    def _checked(values: Data, method: str, n: int, width: int) -> Array:
         values = np.asarray(values, dtype=float)
         if values.size != n * width or not np.isfinite(values).all():
             raise ValueError(f"x_model.{method} must return {width} finite value(s) for each of the {n} rows.")
@@ -135,7 +135,7 @@ class _CustomConditional:
 
 @dataclass(frozen=True)
 class _Density:
-    law: Any
+    law: LearnerLike
     x: Array
     z: Array
 

@@ -1,17 +1,17 @@
 """Learning the law of one x column. Each fit gives the law at new rows, and at its own rows left out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from pycit._base import Array, cached
+from pycit._base import Array, Option, cached
 from pycit._data import Columns
-from pycit._learners import Auto, Fit, Folding, Learner, LeftOut
+from pycit._learners import Fit, FitPlan, Learner, OutOfFold
 from pycit._learners.auto import AutoFit
-from pycit._learners.base import all_classes, numbers
+from pycit._learners.base import numbers
 from pycit._learners.logistic import fit_logistic, probabilities
+from pycit._learners.losses import all_classes
 from pycit.conditional._marginals import Classes, Continuous, Marginal, binary
 from pycit.conditional._shape import fit_shape
 
@@ -43,17 +43,17 @@ class Regression:
     learner: Learner
     z: Columns
     target: Columns
-    folding: Folding
+    plan: FitPlan
 
     @cached
     def fit(self) -> Fit:
-        return self.learner.fit(self.z, self.target, self.folding)
+        return self.learner.fit(self.z, self.target, self.plan)
 
     @cached
-    def left_out(self) -> LeftOut:
-        if isinstance(self.learner, Auto) and isinstance(self.fit, AutoFit):
+    def left_out(self) -> OutOfFold:
+        if self.learner.selects_terms and isinstance(self.fit, AutoFit):
             return self.fit.left_out
-        return self.learner.left_out(self.z, self.target, self.folding)
+        return self.learner.left_out(self.z, self.target, self.plan)
 
     @property
     def description(self) -> str:
@@ -67,7 +67,7 @@ class Regression:
 class Known:
     """A number, or the user's function of z."""
 
-    value: Callable[[Array], Any] | Any
+    value: Option
     z: Columns
     keyword: str
     width: int = 1
@@ -88,14 +88,14 @@ class Known:
 class RelativeSize:
     """How positive `sizes` move with z and with x's mean, relative to their average."""
 
-    def __init__(self, learner: Learner | None, z: Columns, mean: Curve, sizes: Array, folding: Folding) -> None:
+    def __init__(self, learner: Learner | None, z: Columns, mean: Curve, sizes: Array, plan: FitPlan) -> None:
         self._mean, self._regression = mean, None
-        self._with_mean = isinstance(learner, Auto) and bool(z.informative)
+        self._with_mean = learner is not None and learner.selects_terms and bool(z.informative)
         self._n_rows = len(z)
         if learner is not None and z.informative:
             # A left-out mean holds a trace of its own row, which the full fit's does not give away.
             target = numbers(sizes / (sizes.mean() or 1.0))
-            regression = Regression(learner, self._covariates(z), target, folding.child(1))
+            regression = Regression(learner, self._covariates(z), target, plan.child(1))
             if not (self._with_mean and isinstance(regression.fit, AutoFit) and regression.fit.is_constant):
                 self._regression = regression
 
@@ -117,9 +117,9 @@ class RelativeSize:
 class FittedScale:
     """The standard deviation of x about `mean`; constant without a `learner`."""
 
-    def __init__(self, learner: Learner | None, z: Columns, x: Array, mean: Curve, folding: Folding) -> None:
+    def __init__(self, learner: Learner | None, z: Columns, x: Array, mean: Curve, plan: FitPlan) -> None:
         residual = x - mean.at(None)[:, 0]
-        self._relative = RelativeSize(learner and learner.for_prediction(), z, mean, np.abs(residual), folding)
+        self._relative = RelativeSize(learner and learner.for_prediction(), z, mean, np.abs(residual), plan)
         relative = self._relative.at(None)
         # Weighted toward the rows of large scale, which carry a statistic's variance.
         self._level = np.sqrt(residual @ residual / (relative @ relative)) or 1e-300
@@ -151,12 +151,12 @@ class ContinuousFit:
 class FittedClasses:
     """Class probabilities (rows x classes) from a regression of the classes' indicators."""
 
-    def __init__(self, learner: Learner, z: Columns, x: Columns, folding: Folding) -> None:
+    def __init__(self, learner: Learner, z: Columns, x: Columns, plan: FitPlan) -> None:
         factor = x.as_factor()
-        self._regression = Regression(learner, z, factor, folding)
+        self._regression = Regression(learner, z, factor, plan)
         self._floor = min(0.5 / len(z), 0.01)
         self._calibration = None
-        if isinstance(learner, Auto) and isinstance(fit := self._regression.fit, AutoFit):
+        if learner.selects_terms and isinstance(fit := self._regression.fit, AutoFit):
             # Least squares strays outside (0, 1), so a small logistic fit bends each class's tails.
             rows = slice(None, None, max(1, len(z) // _MAX_CALIBRATION_ROWS))
             raw, codes = all_classes(fit.left_out.in_sample(factor.dense()))[rows], factor.values[rows, 0]

@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from pycit._base import Array, cached
+from pycit._base import Array, Option, cached
 from pycit._data import Columns
-from pycit._learners import Folding, Learner, as_learner
+from pycit._learners import FitPlan, Learner, as_learner
 from pycit._learners.base import as_classes, single_columns
 from pycit.conditional._counts import CountsFit, is_tied
 from pycit.conditional._fitting import (
@@ -24,6 +24,7 @@ from pycit.conditional._fitting import (
     Regression,
 )
 from pycit.conditional._joint import Conditional, Dependence, Joint, fit_dependence
+from pycit.conditional._marginals import Marginal
 
 
 class LawFit(Protocol):
@@ -37,8 +38,18 @@ class LawFit(Protocol):
 class Law(ABC):
     closed_form = False
 
+    @property
+    def mean_learner(self) -> Learner | None:
+        """What regresses x on z, where one learner settles the whole law."""
+        return None
+
+    @property
+    def is_searched(self) -> bool:
+        """Whether pycit chose the law's form, and so answers for what that form misses."""
+        return self.mean_learner is not None and self.mean_learner.selects_terms
+
     @abstractmethod
-    def learn(self, z: Columns, x: Columns, folding: Folding) -> LawFit: ...
+    def learn(self, z: Columns, x: Columns, plan: FitPlan) -> LawFit: ...
 
 
 @dataclass
@@ -51,7 +62,7 @@ class _JointFit:
         return " | ".join(dict.fromkeys(column.description for column in self.columns))
 
     @cached
-    def _left_out(self) -> list[Any]:
+    def _left_out(self) -> list[Marginal]:
         return [column.at(None) for column in self.columns]
 
     @cached
@@ -72,28 +83,32 @@ class Learned(Law):
     def closed_form(self) -> bool:  # type: ignore[override]
         return self.learner.closed_form
 
-    def learn(self, z: Columns, x: Columns, folding: Folding) -> LawFit:
-        return _JointFit([self._column(z, c, folding.child(j)) for j, c in enumerate(single_columns(x))], x)
+    @property
+    def mean_learner(self) -> Learner:
+        return self.learner
 
-    def _column(self, z: Columns, column: Columns, folding: Folding) -> MarginalFit:
+    def learn(self, z: Columns, x: Columns, plan: FitPlan) -> LawFit:
+        return _JointFit([self._column(z, c, plan.child(j)) for j, c in enumerate(single_columns(x))], x)
+
+    def _column(self, z: Columns, column: Columns, plan: FitPlan) -> MarginalFit:
         if np.ptp(column.values) == 0:
             raise ValueError(f"{column.names[0]!r} has one value in all the training rows; more must differ from it.")
         if as_classes(column) is not None:
-            return ClassesFit(FittedClasses(self.learner, z, column, folding), _class_values(column), "x_model")
-        mean, values = Regression(self.learner, z, column, folding), column.values[:, 0]
+            return ClassesFit(FittedClasses(self.learner, z, column, plan), _class_values(column), "x_model")
+        mean, values = Regression(self.learner, z, column, plan), column.values[:, 0]
         if is_tied(values):
-            return CountsFit(z, values, mean, folding)
-        scale = FittedScale(as_learner("auto"), z, values, mean, folding)
+            return CountsFit(z, values, mean, plan)
+        scale = FittedScale(as_learner("auto"), z, values, mean, plan)
         return ContinuousFit(mean, scale, scale.standardised)
 
 
-def _is_known(argument: Any) -> bool:
+def _is_known(argument: Option) -> bool:
     return isinstance(argument, Real | list | tuple | np.ndarray) or (
         callable(argument) and not hasattr(argument, "fit")
     )
 
 
-def _is_quick(*arguments: Any) -> bool:
+def _is_quick(*arguments: Option) -> bool:
     return all(_is_known(argument) or argument in ("auto", "linear", "constant") for argument in arguments)
 
 
@@ -133,39 +148,39 @@ class Gaussian(Law):
     0.001
     """
 
-    mean: Any = "auto"
-    scale: Any = "auto"
+    mean: Option = "auto"
+    scale: Option = "auto"
 
     @property
     def closed_form(self) -> bool:  # type: ignore[override]
         return _is_quick(self.mean, self.scale)
 
-    def learn(self, z: Columns, x: Columns, folding: Folding) -> LawFit:
+    def learn(self, z: Columns, x: Columns, plan: FitPlan) -> LawFit:
         for name, levels in zip(x.names, x.levels, strict=True):
             if levels:
                 raise ValueError(f"x_model is Gaussian, but {name!r} is a category; use Categorical.")
-        return _JointFit([self._column(z, x, j, folding.child(j)) for j in range(len(x.names))], x)
+        return _JointFit([self._column(z, x, j, plan.child(j)) for j in range(len(x.names))], x)
 
-    def _column(self, z: Columns, x: Columns, j: int, folding: Folding) -> MarginalFit:
-        def known(argument: Any, keyword: str) -> Curve:
+    def _column(self, z: Columns, x: Columns, j: int, plan: FitPlan) -> MarginalFit:
+        def known(argument: Option, keyword: str) -> Curve:
             return _Column(Known(argument, z, f"Gaussian's {keyword}", len(x.names)), j)
 
         mean = (
             known(self.mean, "mean")
             if _is_known(self.mean)
-            else Regression(as_learner(self.mean, "mean"), z, x.select([j]), folding)
+            else Regression(as_learner(self.mean, "mean"), z, x.select([j]), plan)
         )
         if _is_known(self.scale):
             return ContinuousFit(mean, known(self.scale, "scale"))
         learner = None if self.scale == "constant" else as_learner(self.scale, "scale")
-        return ContinuousFit(mean, FittedScale(learner, z, x.values[:, j], mean, folding))
+        return ContinuousFit(mean, FittedScale(learner, z, x.values[:, j], mean, plan))
 
 
-def _learn_classes(argument: Any, keyword: str, width: int, z: Columns, x: Columns, folding: Folding) -> LawFit:
+def _learn_classes(argument: Option, keyword: str, width: int, z: Columns, x: Columns, plan: FitPlan) -> LawFit:
     table: Curve = (
         Known(argument, z, keyword, width)
         if _is_known(argument)
-        else FittedClasses(as_learner(argument, keyword), z, x, folding)
+        else FittedClasses(as_learner(argument, keyword), z, x, plan)
     )
     return _JointFit([ClassesFit(table, _class_values(x), keyword)], x)
 
@@ -189,16 +204,16 @@ class Bernoulli(Law):
     0.001
     """
 
-    prob: Any = "auto"
+    prob: Option = "auto"
 
     @property
     def closed_form(self) -> bool:  # type: ignore[override]
         return _is_quick(self.prob)
 
-    def learn(self, z: Columns, x: Columns, folding: Folding) -> LawFit:
+    def learn(self, z: Columns, x: Columns, plan: FitPlan) -> LawFit:
         if len(x.names) > 1 or len(_class_values(x)) != 2:
             raise ValueError(f"x_model is Bernoulli, but x ({', '.join(x.names)}) is not one two-valued column.")
-        return _learn_classes(self.prob, "Bernoulli's prob", 1, z, x, folding)
+        return _learn_classes(self.prob, "Bernoulli's prob", 1, z, x, plan)
 
 
 @dataclass(frozen=True)
@@ -220,13 +235,13 @@ class Categorical(Law):
     0.001
     """
 
-    probs: Any = "auto"
+    probs: Option = "auto"
 
     @property
     def closed_form(self) -> bool:  # type: ignore[override]
         return _is_quick(self.probs)
 
-    def learn(self, z: Columns, x: Columns, folding: Folding) -> LawFit:
+    def learn(self, z: Columns, x: Columns, plan: FitPlan) -> LawFit:
         if len(x.names) > 1:
             raise ValueError(f"x_model is Categorical, but x has several columns ({', '.join(x.names)}).")
-        return _learn_classes(self.probs, "Categorical's probs", len(_class_values(x)), z, x, folding)
+        return _learn_classes(self.probs, "Categorical's probs", len(_class_values(x)), z, x, plan)

@@ -1,17 +1,20 @@
 """The conditional predictive impact (Watson and Wright 2021)."""
 
 from functools import partial
-from typing import Any
 
-from pycit._base import Array, check_choice
+from pycit._base import Array, Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
-from pycit._engine import HOLD_OUT, Models, Plan, Split, Test, Verdict, risk_gap, run
-from pycit._engine.losses import LossLike, as_loss
-from pycit._engine.plan import Rng
-from pycit._engine.predictors import Predictor
-from pycit._engine.refits import gathered
-from pycit._engine.sections import predict_at
-from pycit._learners import LearnerLike
+from pycit._engine import (
+    Outcome,
+    Scores,
+    Test,
+    risk_gap,
+    run,
+)
+from pycit._joint import joint_family
+from pycit._joint.at_z import gathered, predict_at
+from pycit._learners.losses import LossLike, as_loss
+from pycit._nuisance import HOLD_OUT, Fits, Models, Plan
 from pycit.conditional._knockoffs import gaussian_knockoff
 from pycit.conditional._resampling import Redraw, Shuffle
 from pycit.methods._keywords import Keyword, one_of
@@ -29,19 +32,19 @@ from pycit.results import Result
     ),
 )
 def cpi(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
+    data: Data = None,
     learner: LearnerLike = "auto",
-    x_model: Any = "auto",
+    x_model: LearnerLike = "auto",
     loss: LossLike = "squared",
     sampler: str = "conditional",
-    test_size: Any = None,
+    test_size: Option = None,
     n_folds: int | None = None,
-    cluster: Any = None,
-    unlabeled: Any = None,
+    cluster: Data = None,
+    unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
     rng: Rng = None,
@@ -61,25 +64,24 @@ def cpi(
     >>> pycit.cpi(x, z**2 + x + noise, z, rng=0).pvalue < 0.01
     True
     """
-    verdict = partial(_verdict, sampler=check_choice(sampler, ("conditional", "knockoff", "marginal"), "sampler"))
+    outcome = partial(_outcome, sampler=sampler)
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(HOLD_OUT, test_size, n_folds, n_repeats, rng, n_jobs)
-    test = Test("cpi", "Conditional predictive impact (CPI)", verdict)
+    test = Test("cpi", "Conditional predictive impact (CPI)", outcome)
     return run(test, sample, plan, Models.of(learner, x_model, as_loss(loss)))
 
 
-def _verdict(split: Split, sampler: str) -> Verdict:
-    test, g = split.test, Predictor(split, resampled=True)
-    split.report.settings["copy of x"] = sampler
-    y, with_copy = test.y.dense(), predict_at(g.section, _copy_of_x(split, sampler))
-    rows = {"score": split.loss.each(y, with_copy) - split.loss.each(y, g.prediction)}
-    return risk_gap(rows if test.cluster is None else rows | {"cluster": test.cluster}, student=True)
+def _outcome(fits: Fits, sampler: str) -> Outcome:
+    test, g = fits.split.test, joint_family(fits).fit(resampled=True)
+    fits.report.settings["copy of x"] = sampler
+    y, with_copy = test.y.dense(), predict_at(g.at_z, _copy_of_x(fits, sampler))
+    return risk_gap(Scores(test, fits.loss.each(y, with_copy) - fits.loss.each(y, g.prediction)), student=True)
 
 
-def _copy_of_x(split: Split, sampler: str) -> Array:
-    test, seed = split.test, split.stream("copy")
+def _copy_of_x(fits: Fits, sampler: str) -> Array:
+    test, seed = fits.split.test, fits.split.stream("copy")
     if sampler == "knockoff":
-        return gaussian_knockoff(split.train, test, seed)
+        return gaussian_knockoff(fits.split.train, test, seed)
     if sampler == "marginal":
         return gathered(Shuffle(test.x.values, seed).tiles(0, 1), len(test))[0]
-    return gathered(Redraw(split.conditional(resampled=True), len(test), seed).tiles(0, 1), len(test))[0]
+    return gathered(Redraw(fits.on_training_rows().conditional(), len(test), seed).tiles(0, 1), len(test))[0]

@@ -1,21 +1,23 @@
 """The conditional permutation test (Berrett, Wang, Barber and Samworth 2020)."""
 
 from functools import partial
-from typing import Any
 
+from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
-from pycit._engine import DEFAULT_RESAMPLES, Models, Plan, Test, check_resamples, run
-from pycit._engine.losses import LossLike
-from pycit._engine.plan import Rng
+from pycit._engine import (
+    DEFAULT_RESAMPLES,
+    Test,
+    run,
+)
 from pycit._engine.resampling import (
     DEFAULT_STEPS,
-    check_steps,
     loss_of,
     own_scheme,
     permute,
-    resampled_verdict,
+    rank_under_law,
 )
-from pycit._learners import LearnerLike
+from pycit._learners.losses import LossLike
+from pycit._nuisance import Models, Plan
 from pycit.methods._keywords import RESAMPLED_STATISTIC, check_loss_is_used
 from pycit.methods._spec import specified
 from pycit.results import Result
@@ -23,20 +25,20 @@ from pycit.results import Result
 
 @specified(symmetric=False, rule=check_loss_is_used, statistic=RESAMPLED_STATISTIC)
 def cpt(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
+    data: Data = None,
     learner: LearnerLike = "auto",
-    x_model: Any = "auto",
+    x_model: LearnerLike = "auto",
     loss: LossLike = "squared",
     statistic: str = "loss",
     n_resamples: int = DEFAULT_RESAMPLES,
     n_steps: int = DEFAULT_STEPS,
-    test_size: Any = None,
+    test_size: Option = None,
     n_folds: int | None = None,
-    unlabeled: Any = None,
+    unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
     rng: Rng = None,
@@ -56,14 +58,14 @@ def cpt(
     >>> pycit.cpt(x, z**2 + x + noise, z, rng=0).pvalue < 0.01
     True
     """
-    verdict = partial(
-        resampled_verdict,
-        make_resampler=partial(permute, n_steps=check_steps(n_steps)),
+    outcome = partial(
+        rank_under_law,
+        make_resampler=partial(permute, n_steps=n_steps),
         draws="conditional permutations",
         statistic=statistic,
-        n_resamples=check_resamples(n_resamples),
+        n_resamples=n_resamples,
     )
     sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(own_scheme(statistic), test_size, n_folds, n_repeats, rng, n_jobs)
-    test = Test("cpt", "Conditional permutation test (CPT)", verdict)
+    test = Test("cpt", "Conditional permutation test (CPT)", outcome)
     return run(test, sample, plan, Models.of(learner, x_model, loss_of(statistic, loss)))

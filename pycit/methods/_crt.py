@@ -1,18 +1,21 @@
 """The hold-out conditional randomization test (Candès, Fan, Janson and Lv 2018)."""
 
 from functools import partial
-from typing import Any
 
+from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
-from pycit._engine import DEFAULT_RESAMPLES, Models, Plan, Split, Test, check_resamples, run
-from pycit._engine.losses import LossLike
-from pycit._engine.plan import Rng
+from pycit._engine import (
+    DEFAULT_RESAMPLES,
+    Test,
+    run,
+)
 from pycit._engine.resampling import (
     loss_of,
     own_scheme,
-    resampled_verdict,
+    rank_under_law,
 )
-from pycit._learners import LearnerLike
+from pycit._learners.losses import LossLike
+from pycit._nuisance import Fits, Models, Plan
 from pycit.conditional._joint import Conditional
 from pycit.conditional._resampling import Redraw
 from pycit.methods._keywords import RESAMPLED_STATISTIC, check_loss_is_used
@@ -22,19 +25,19 @@ from pycit.results import Result
 
 @specified(symmetric=False, rule=check_loss_is_used, statistic=RESAMPLED_STATISTIC)
 def crt(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
+    data: Data = None,
     learner: LearnerLike = "auto",
-    x_model: Any = "auto",
+    x_model: LearnerLike = "auto",
     loss: LossLike = "squared",
     statistic: str = "loss",
     n_resamples: int = DEFAULT_RESAMPLES,
-    test_size: Any = None,
+    test_size: Option = None,
     n_folds: int | None = None,
-    unlabeled: Any = None,
+    unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
     rng: Rng = None,
@@ -54,18 +57,18 @@ def crt(
     >>> pycit.crt(x, z**2 + x + noise, z, rng=0).pvalue < 0.01
     True
     """
-    verdict = partial(
-        resampled_verdict,
+    outcome = partial(
+        rank_under_law,
         make_resampler=_redraw,
         draws="draws of x given z",
         statistic=statistic,
-        n_resamples=check_resamples(n_resamples),
+        n_resamples=n_resamples,
     )
     sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(own_scheme(statistic), test_size, n_folds, n_repeats, rng, n_jobs)
-    test = Test("crt", "Conditional randomization test (CRT)", verdict)
+    test = Test("crt", "Conditional randomization test (CRT)", outcome)
     return run(test, sample, plan, Models.of(learner, x_model, loss_of(statistic, loss)))
 
 
-def _redraw(split: Split, law: Conditional) -> Redraw:
-    return Redraw(law, len(split.test), split.stream("draws"))
+def _redraw(fits: Fits, law: Conditional) -> Redraw:
+    return Redraw(law, len(fits.split.test), fits.split.stream("draws"))

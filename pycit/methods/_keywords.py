@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from pycit._base import LearnerLike, Option, Options, check_choice, check_count, check_flag
-from pycit._engine import ALTERNATIVES, HOLD_OUT, Plan, check_resamples
-from pycit._engine.losses import as_loss
-from pycit._engine.plan import MAX_FOLDS, MAX_REPEATS
+from pycit._engine import ALTERNATIVES, check_resamples
 from pycit._engine.resampling import DISTILLED, check_steps, loss_of
 from pycit._learners import LEARNERS, Learner, as_learner
+from pycit._learners.losses import as_loss
+from pycit._nuisance import HOLD_OUT, Plan
+from pycit._nuisance.plan import MAX_FOLDS, MAX_REPEATS
 from pycit._parallel import check_n_jobs
 from pycit.conditional._custom import as_law
 

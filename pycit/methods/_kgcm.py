@@ -2,45 +2,39 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
+from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
 from pycit._engine import (
     DEFAULT_RESAMPLES,
-    LEAVE_OUT,
-    Models,
-    Plan,
-    RowValues,
+    Outcome,
+    Scores,
     Test,
-    Verdict,
-    check_resamples,
     rank_among,
     run,
 )
-from pycit._engine.means import inflation, is_irregular, row_strata
-from pycit._engine.plan import Rng
+from pycit._engine.kernel_form import KernelForm, SignFlips, StratumDraws
 from pycit._engine.residuals import check_pairs, residuals
-from pycit._engine.sign_flips import KernelForm, SignFlips, StratumDraws
-from pycit._learners import LearnerLike
+from pycit._nuisance import LEAVE_OUT, Models, Plan
 from pycit.methods._spec import specified
 from pycit.results import Result
 
 
 @specified(symmetric=True)
 def kgcm(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
+    data: Data = None,
     learner: LearnerLike = "auto",
-    x_model: Any = "auto",
+    x_model: LearnerLike = "auto",
     n_resamples: int = DEFAULT_RESAMPLES,
     reference: str = "auto",
-    test_size: Any = None,
+    test_size: Option = None,
     n_folds: int | None = None,
     in_sample: bool = False,
-    unlabeled: Any = None,
+    unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
     rng: Rng = None,
@@ -60,7 +54,6 @@ def kgcm(
     >>> pycit.kgcm(x, z * x + noise, z, rng=0).pvalue < 0.01
     True
     """
-    n_resamples = check_resamples(n_resamples)
     sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
     plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample, reference=reference)
@@ -69,10 +62,10 @@ def kgcm(
     return run(test, sample, plan, Models.of(learner, x_model))
 
 
-def _conclude(rows: RowValues, seed: int, n_resamples: int, n_jobs: int | None) -> Verdict:
-    z, rx, ry = rows["sample"].z.take(rows["row"]), rows["rx"], rows["ry"]
-    draws = StratumDraws(rx, ry, row_strata(rows)) if is_irregular(rx, ry, rows) else SignFlips(rx, ry)
+def _conclude(scores: Scores, seed: int, n_resamples: int, n_jobs: int | None) -> Outcome:
+    z, rx, ry = scores.sample.z, scores.left, scores.right
+    draws = StratumDraws(rx, ry, scores.strata()) if scores.is_irregular() else SignFlips(rx, ry)
     observed, null = KernelForm(z, draws, seed).observed_and_flipped(n_resamples, n_jobs)
     unit = (draws.spread[0] ** 2 if len(draws.spread) == 1 else 1.0) / len(z)
-    verdict = rank_among(observed * unit, null * unit * inflation(rows), "trace(R'KR) / n", draws.name)
-    return replace(verdict, residuals=(rows["rx"], rows["ry"]))
+    null = null * unit * scores.inflation(draws.scores).mean()
+    return replace(rank_among(observed * unit, null, "trace(R'KR) / n", draws.name), residuals=scores.residuals)

@@ -1,19 +1,22 @@
 """The projected covariance measure (Lundborg, Kim, Shah and Samworth 2024)."""
 
-from typing import Any
-
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
-from pycit._engine import HALVES, Models, Plan, Split, Test, Verdict, run, studentised_mean
-from pycit._engine.losses import Loss
-from pycit._engine.plan import Rng
-from pycit._engine.predictors import Predictor
-from pycit._engine.residuals import residual_pair
-from pycit._engine.verdict import mean_statistic
-from pycit._learners import Learner, LearnerLike
+from pycit._engine import (
+    Outcome,
+    Test,
+    run,
+    studentised_mean,
+)
+from pycit._engine.outcome import mean_statistic
+from pycit._engine.residuals import residual_products
+from pycit._joint import joint_family
+from pycit._learners import Learner
 from pycit._learners.base import numbers
+from pycit._learners.losses import Loss
+from pycit._nuisance import HALVES, Fits, Models, Plan
 from pycit.methods._keywords import refittable
 from pycit.methods._spec import specified
 from pycit.results import Result
@@ -21,16 +24,16 @@ from pycit.results import Result
 
 @specified(symmetric=False, rule=lambda options: refittable(options["learner"], "learner"))
 def pcm(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
+    data: Data = None,
     learner: LearnerLike = "auto",
     reference: str = "auto",
-    test_size: Any = None,
+    test_size: Option = None,
     n_folds: int | None = None,
-    cluster: Any = None,
+    cluster: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
     rng: Rng = None,
@@ -51,37 +54,34 @@ def pcm(
     True
     """
     models = Models.of(learner, loss=Loss("squared"))
-    models.learner.refitted("learner")
     sample = as_sample(x, y, z, data, cluster=cluster, missing=missing)
     plan = Plan.of(HALVES, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference)
-    test = Test("pcm", "Projected covariance measure (PCM)", _verdict, combine_repeats=mean_statistic)
+    test = Test("pcm", "Projected covariance measure (PCM)", _outcome, combine_repeats=mean_statistic)
     return run(test, sample, plan, models)
 
 
-def _verdict(split: Split) -> Verdict:
-    test, learner = split.test, split.models.learner.for_numbers()
-    direction = _direction(split, learner)
-    fit = learner.left_out(test.z, numbers(direction), split.folding("f", test.cluster))
-    rows = residual_pair(direction, fit, test.y.dense(), split.regress("y", split.models.learner))
-    rows |= {"score": (rows["rx"] * rows["ry"]).sum(axis=1), "left": rows["rx"], "right": rows["ry"]}
-    return studentised_mean(split.tested(rows))
+def _outcome(fits: Fits) -> Outcome:
+    test, learner = fits.split.test, fits.models.learner.for_numbers()
+    direction = _direction(fits, learner)
+    fit = learner.left_out(test.z, numbers(direction), fits.fit_plan("f", test.design))
+    y_fit = fits.regress("y", fits.models.learner)
+    return studentised_mean(residual_products(fits, "test", direction, fit, y_fit).summed())
 
 
-def _direction(split: Split, learner: Learner) -> Array:
+def _direction(fits: Fits, learner: Learner) -> Array:
     """What x adds to the prediction of y, over the variance of y there: at the test rows."""
-    train, test, g = split.train, split.test, Predictor(split)
+    train, test, family = fits.split.train, fits.split.test, joint_family(fits)
+    g = family.fit()
     if g.ignores_x:
         return np.zeros(g.prediction.shape)
-    u, y = g.regress_on_z(learner), train.y.dense() - g.backbone["train"]
+    u, y, x_part = family.regress_on_z(g, learner), train.y.dense() - g.reduced_train, g.x_part(None)
     u_train = u.predict(train.z)
-    sign = np.sign(((y - u_train) * (g.beyond_backbone - u_train)).sum())
-    squares = ((y - g.beyond_backbone) ** 2).sum(axis=1)
-    variance = learner.for_prediction().fit(
-        train.x.beside(train.z), numbers(squares), split.folding("w", train.cluster)
-    )
-    floor = _variance_floor(squares, np.maximum(variance.predict(train.x.beside(train.z))[:, 0], 0))
+    sign = np.sign(((y - u_train) * (x_part - u_train)).sum())
+    squares, both = ((y - x_part) ** 2).sum(axis=1), train.x.beside(train.z)
+    variance = learner.for_prediction().fit(both, numbers(squares), fits.fit_plan("w", train.design))
+    floor = _variance_floor(squares, np.maximum(variance.predict(both)[:, 0], 0))
     weights = np.maximum(variance.predict(test.x.beside(test.z)), 0) + floor
-    return sign * (g.prediction - g.backbone["test"] - u.predict(test.z)) / weights
+    return sign * (g.prediction - g.reduced_test - u.predict(test.z)) / weights
 
 
 def _variance_floor(squares: Array, fitted: Array) -> float:

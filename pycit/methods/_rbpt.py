@@ -1,45 +1,41 @@
 """The Rao-Blackwellized predictor test (Polo, Sun and Banerjee 2023)."""
 
 from dataclasses import replace
-from typing import Any
 
+from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
 from pycit._engine import (
-    CROSS_FIT,
-    Models,
-    Plan,
-    RowValues,
-    Split,
+    Outcome,
+    Scores,
     Test,
-    Verdict,
     risk_gap,
     run,
 )
-from pycit._engine.losses import LossLike, as_loss
-from pycit._engine.plan import Rng
-from pycit._engine.predictors import Predictor
-from pycit._engine.sections import average
-from pycit._engine.sensitivity import error_to_explain_gap
-from pycit._learners import LearnerLike
+from pycit._engine.gaps import loss_gaps
+from pycit._engine.model_error import error_to_explain_gap
+from pycit._joint import joint_family
+from pycit._joint.at_z import average
+from pycit._learners.losses import LossLike, as_loss
+from pycit._nuisance import CROSS_FIT, Fits, Models, Plan
 from pycit.methods._spec import specified
 from pycit.results import Result
 
 
 @specified(symmetric=False)
 def rbpt(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
+    data: Data = None,
     learner: LearnerLike = "auto",
-    x_model: Any = "auto",
+    x_model: LearnerLike = "auto",
     loss: LossLike = "squared",
     reference: str = "auto",
-    test_size: Any = None,
+    test_size: Option = None,
     n_folds: int | None = None,
-    cluster: Any = None,
-    unlabeled: Any = None,
+    cluster: Data = None,
+    unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
     rng: Rng = None,
@@ -65,17 +61,17 @@ def rbpt(
     return run(test, sample, plan, Models.of(learner, x_model, as_loss(loss)))
 
 
-def _loss_gaps(split: Split) -> RowValues:
-    y, loss, g = split.test.y.dense(), split.loss, Predictor(split)
+def _loss_gaps(fits: Fits) -> Scores:
+    y, loss, g = fits.split.test.y.dense(), fits.loss, joint_family(fits).fit()
     loss.check_convex(y, g.prediction)
-    h, average_loss = average(g.section, split.conditional(), y, loss, split.stream("average"))
+    h, average_loss = average(g.at_z, fits.conditional(), y, loss, fits.split.stream("average"))
     # Jensen: under the null, averaging x out cannot raise a convex risk.
     without_x = loss.each(y, h)
-    split.report.record_mean("jensen_gap", average_loss - without_x)
-    values = g.gaps(h)
-    return values | ({"gap": average_loss - without_x, "loss": without_x} if loss.name == "squared" else {})
+    fits.report.record_mean("jensen_gap", average_loss - without_x)
+    extras = {"gap": average_loss - without_x, "loss": without_x} if loss.name == "squared" else {}
+    return replace(loss_gaps(fits, g, h), extras=extras)
 
 
-def _conclude(rows: RowValues, seed: int) -> Verdict:
-    verdict = risk_gap(rows)
-    return replace(verdict, diagnostics=error_to_explain_gap(verdict, rows))
+def _conclude(scores: Scores, seed: int) -> Outcome:
+    outcome = risk_gap(scores)
+    return replace(outcome, diagnostics=error_to_explain_gap(outcome, scores))

@@ -1,14 +1,20 @@
 """RBPT with a regression in place of the integral (Polo, Sun and Banerjee 2023)."""
 
 from functools import partial
-from typing import Any
 
+from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
-from pycit._engine import CROSS_FIT, Models, Plan, RowValues, Split, Test, risk_gap, run
-from pycit._engine.losses import LossLike, as_loss
-from pycit._engine.plan import Rng
-from pycit._engine.predictors import Predictor
-from pycit._learners import Learner, LearnerLike, as_learner
+from pycit._engine import (
+    Scores,
+    Test,
+    risk_gap,
+    run,
+)
+from pycit._engine.gaps import loss_gaps
+from pycit._joint import joint_family
+from pycit._learners import as_learner
+from pycit._learners.losses import LossLike, as_loss
+from pycit._nuisance import CROSS_FIT, Fits, Models, Plan
 from pycit.methods._keywords import Keyword, refittable
 from pycit.methods._spec import specified
 from pycit.results import Result
@@ -21,19 +27,19 @@ from pycit.results import Result
     ),
 )
 def rbpt2(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
+    data: Data = None,
     learner: LearnerLike = "auto",
     h_learner: LearnerLike = "auto",
     loss: LossLike = "squared",
     reference: str = "auto",
-    test_size: Any = None,
+    test_size: Option = None,
     n_folds: int | None = None,
-    cluster: Any = None,
-    unlabeled: Any = None,
+    cluster: Data = None,
+    unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
     rng: Rng = None,
@@ -53,22 +59,17 @@ def rbpt2(
     >>> pycit.rbpt2(x, z**2 + x + noise, z, rng=0).pvalue < 0.01
     True
     """
-    second = as_learner(h_learner, "h_learner").refitted("h_learner")
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference)
-    test = Test(
-        "rbpt2",
-        "Rao-Blackwellized predictor test, by regression (RBPT2)",
-        partial(_loss_gaps, h_learner=second),
-        risk_gap,
-    )
-    return run(test, sample, plan, Models.of(learner, loss=as_loss(loss), second=second))
+    title = "Rao-Blackwellized predictor test, by regression (RBPT2)"
+    test = Test("rbpt2", title, partial(_loss_gaps, h_learner=h_learner), risk_gap, learners=(as_learner(h_learner),))
+    return run(test, sample, plan, Models.of(learner, loss=as_loss(loss).for_regressions()))
 
 
-def _loss_gaps(split: Split, h_learner: Learner) -> RowValues:
-    g = Predictor(split)
-    split.loss.check_convex(split.test.y.dense(), g.prediction)
-    fit = g.regress_on_z(h_learner)
-    split.report.settings["g given z"] = fit.description
-    h = g.backbone["test"] + fit.predict(split.test.z)
-    return g.gaps(h)
+def _loss_gaps(fits: Fits, h_learner: LearnerLike) -> Scores:
+    test, family = fits.split.test, joint_family(fits)
+    g = family.fit()
+    fits.loss.check_convex(test.y.dense(), g.prediction)
+    fit = family.regress_on_z(g, as_learner(h_learner))
+    fits.report.settings["g given z"] = fit.description
+    return loss_gaps(fits, g, g.reduced_test + fit.predict(test.z))

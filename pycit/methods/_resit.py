@@ -4,32 +4,25 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 from math import sqrt
-from typing import Any
 
 import numpy as np
 
-from pycit._base import Array, check_choice, check_flag
+from pycit._base import Array, Data, LearnerLike, Option, Rng, check_flag
 from pycit._data import Columns, as_sample
 from pycit._engine import (
-    ALTERNATIVES,
     DEFAULT_RESAMPLES,
-    LEAVE_OUT,
-    Models,
-    Plan,
-    RowValues,
+    Outcome,
+    Scores,
     Test,
-    Verdict,
-    check_resamples,
     rank_among,
     run,
 )
-from pycit._engine.means import inflation
-from pycit._engine.plan import Rng
 from pycit._engine.ranks import EXTREMENESS
 from pycit._engine.residuals import check_pairs, from_residuals, residuals
 from pycit._kernels.spearman import centred_ranks, spearman, spearman_null
-from pycit._learners import Auto, Folding, LearnerLike
+from pycit._learners import FitPlan, Learner
 from pycit._learners.base import numbers
+from pycit._nuisance import LEAVE_OUT, Models, Plan
 from pycit.methods._keywords import Keyword
 from pycit.methods._spec import specified
 from pycit.results import Result
@@ -39,24 +32,25 @@ _STUDENTIZE = Keyword(
 )
 _TITLE = "Regression with subsequent independence test (RESIT)"
 _MAX_DISCRETE_VALUES = 20
+_FLAT = 1e-9  # of the ranks' range: a trend that is rounding
 
 
 @specified(symmetric=True, studentize=_STUDENTIZE)
 def resit(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
+    data: Data = None,
     learner: LearnerLike = "auto",
-    x_model: Any = "auto",
+    x_model: LearnerLike = "auto",
     studentize: bool = True,
     alternative: str = "two-sided",
     n_resamples: int = DEFAULT_RESAMPLES,
-    test_size: Any = None,
+    test_size: Option = None,
     n_folds: int | None = None,
     in_sample: bool = False,
-    unlabeled: Any = None,
+    unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
     rng: Rng = None,
@@ -77,25 +71,24 @@ def resit(
     >>> pycit.resit(x, z**2 + x + noise, z, rng=0).pvalue < 0.01
     True
     """
-    conclude = _conclusion(studentize, alternative, n_resamples)
+    conclude = partial(_conclude, studentize=studentize, alternative=alternative, n_resamples=n_resamples)
     sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
     if (in_x := _discrete_column(sample.x)) and (in_y := _discrete_column(sample.y)):
         raise ValueError(
-            f"resit is invalid when {in_x!r} and {in_y!r} are both discrete or mostly one value, since their residuals' ranks then "
-            "follow z; use gcm or cpt."
+            f"resit is invalid when {in_x!r} and {in_y!r} are both discrete or mostly one value, since their "
+            "residuals' ranks then follow z; use gcm or cpt."
         )
     plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample)
     models = Models.of(learner, x_model)
-    if studentize and isinstance(models.learner, Auto):
-        conclude = partial(conclude, detrend=True)
+    conclude = partial(conclude, trends=models.learner.for_trends() if studentize else None)
     return run(Test("resit", _TITLE, residuals, conclude), sample, plan, models)
 
 
 @specified(symmetric=True, studentize=_STUDENTIZE)
 def resit_from_residuals(
-    rx: Any,
-    ry: Any,
+    rx: Data,
+    ry: Data,
     *,
     studentize: bool = True,
     alternative: str = "two-sided",
@@ -116,8 +109,8 @@ def resit_from_residuals(
     >>> pycit.resit_from_residuals(rx, rx + noise, rng=0).pvalue
     0.001
     """
-    conclude = _conclusion(studentize, alternative, n_resamples)
-    return from_residuals("resit", _TITLE, conclude, rx, ry, rng, missing=missing)
+    conclude = partial(_conclude, studentize=studentize, alternative=alternative, n_resamples=n_resamples)
+    return from_residuals("resit", _TITLE, conclude, as_sample(rx, ry, missing=missing), rng)
 
 
 def _discrete_column(role: Columns) -> str | None:
@@ -129,21 +122,11 @@ def _discrete_column(role: Columns) -> str | None:
     return None
 
 
-def _conclusion(studentize: bool, alternative: str, n_resamples: int) -> partial[Verdict]:
-    check_choice(alternative, ALTERNATIVES, "alternative")
-    return partial(
-        _conclude,
-        studentize=check_flag(studentize, "studentize"),
-        alternative=alternative,
-        n_resamples=check_resamples(n_resamples),
-    )
-
-
 def _conclude(
-    rows: RowValues, seed: int, studentize: bool, alternative: str, n_resamples: int, detrend: bool = False
-) -> Verdict:
-    z = rows["sample"].z.take(rows["row"]) if detrend else None
-    x_ranks, y_ranks = ([_ranks(column, z) for column in rows[key].T] for key in ("rx", "ry"))
+    scores: Scores, seed: int, studentize: bool, alternative: str, n_resamples: int, trends: Learner | None = None
+) -> Outcome:
+    z = scores.sample.z
+    x_ranks, y_ranks = ([_ranks(column, z, trends) for column in side.T] for side in (scores.left, scores.right))
     order = EXTREMENESS[alternative]
     # The observed value comes first; each place keeps its most extreme pair of columns.
     extreme = None
@@ -153,14 +136,14 @@ def _conclude(
     assert extreme is not None
     observed, null = extreme[0], extreme[1:]
     name = "studentised rank correlation" if studentize else "Spearman correlation"
-    verdict = rank_among(observed, null * sqrt(inflation(rows)), name, "permutations", alternative)
-    return replace(verdict, residuals=(rows["rx"], rows["ry"]))
+    null = null * sqrt(scores.inflation((x_ranks[0] * y_ranks[0])[:, None])[0])
+    return replace(rank_among(observed, null, name, "permutations", alternative), residuals=scores.residuals)
 
 
-def _ranks(residual: Array, z: Columns | None) -> Array:
+def _ranks(residual: Array, z: Columns, trends: Learner | None) -> Array:
     # Rounding error must not order residuals that are equal.
     ranks = centred_ranks(np.round(residual / (residual.std() or 1.0), 9))
-    if z is None or not z.informative:
+    if trends is None or not z.informative:
         return ranks
-    trend = Auto(undersmooth=False).fit(z, numbers(ranks), Folding(0))
-    return ranks if trend.is_constant else ranks - trend.left_out.in_sample(ranks[:, None])[:, 0]
+    trend = trends.left_out(z, numbers(ranks), FitPlan(0)).in_sample(ranks[:, None])[:, 0]
+    return ranks if np.ptp(trend) < _FLAT * len(ranks) else ranks - trend

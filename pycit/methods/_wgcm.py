@@ -2,45 +2,42 @@
 
 from dataclasses import replace
 from math import inf
-from typing import Any
 
 import numpy as np
 
+from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
 from pycit._engine import (
-    HALVES,
-    Models,
-    Plan,
-    Split,
+    Outcome,
     Test,
-    Verdict,
     run,
     studentised_mean,
 )
-from pycit._engine.categories import without_thin_categories
-from pycit._engine.means import products
-from pycit._engine.plan import Rng
 from pycit._engine.residuals import check_pairs, residuals
-from pycit._learners import LearnerLike
 from pycit._learners.base import numbers
+from pycit._nuisance import HALVES, Fits, Models, Plan
+from pycit._nuisance.categories import without_thin_categories
 from pycit.methods._spec import specified
 from pycit.results import Result
+
+# From half of a unit's rows, the weights would learn the sign of its chance covariance.
+_WHOLE_HALVES = HALVES._replace(whole_units=True)
 
 
 @specified(symmetric=True)
 def wgcm(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Data,
+    y: Data = None,
+    z: Data = None,
     *,
-    data: Any = None,
+    data: Data = None,
     learner: LearnerLike = "auto",
-    x_model: Any = "auto",
+    x_model: LearnerLike = "auto",
     reference: str = "auto",
-    test_size: Any = None,
+    test_size: Option = None,
     n_folds: int | None = None,
-    cluster: Any = None,
-    unlabeled: Any = None,
+    cluster: Data = None,
+    unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
     rng: Rng = None,
@@ -62,27 +59,16 @@ def wgcm(
     """
     sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
-    # From half a cluster, the weights would learn the sign of its chance covariance.
-    plan = replace(
-        Plan.of(HALVES, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference), whole_clusters=True
-    )
-    return run(
-        Test("wgcm", "Weighted generalised covariance measure (wGCM)", _verdict),
-        sample,
-        plan,
-        Models.of(learner, x_model),
-    )
+    plan = Plan.of(_WHOLE_HALVES, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference)
+    test = Test("wgcm", "Weighted generalised covariance measure (wGCM)", _outcome)
+    return run(test, sample, plan, Models.of(learner, x_model))
 
 
-def _verdict(split: Split) -> Verdict:
-    train, test, learner = split.train, split.test, split.models.learner.for_numbers().for_prediction()
-    trained = residuals(split, "train")
-    learned = products(trained["rx"], trained["ry"])
-    columns = without_thin_categories(split.sample.z)
-    covariance = learner.fit(train.z.select(columns), numbers(learned), split.folding("sign", train.cluster))
-    rows, spread = residuals(split), learned.std(axis=0)
+def _outcome(fits: Fits) -> Outcome:
+    train, test, learner = fits.split.train, fits.split.test, fits.models.learner.for_numbers().for_prediction()
+    learned, columns = residuals(fits, "train").matrix(), without_thin_categories(fits.split.sample.z)
+    covariance = learner.fit(train.z.select(columns), numbers(learned), fits.fit_plan("sign", train.design))
+    scores, spread = residuals(fits), learned.std(axis=0)
     weights = np.sign(covariance.predict(test.z.select(columns))) / np.where(spread > 0, spread, inf)
-    left = np.einsum("nj,njk->nk", rows["rx"], weights.reshape(len(test), rows["rx"].shape[1], -1))
-    rows |= {"score": (left * rows["ry"]).sum(axis=1), "left": left, "right": rows["ry"]}
-    verdict = studentised_mean(split.tested(rows))
-    return replace(verdict, residuals=(rows["rx"], rows["ry"]))
+    weighted = np.einsum("nj,njk->nk", scores.left, weights.reshape(len(test), scores.left.shape[1], -1))
+    return replace(studentised_mean(scores.summed(weighted)), residuals=scores.residuals)

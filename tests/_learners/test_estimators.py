@@ -22,7 +22,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import pycit
 from pycit._data import as_sample
-from pycit._learners.base import Folding
+from pycit._learners.base import FitPlan
 from pycit._learners.estimator import Estimator
 from pycit._learners.estimator_parts import parts_of, prepared_clone
 
@@ -62,7 +62,7 @@ WRAPPERS = {
 def fitted(estimator, formula=QUESTION, data=DATA):
     sample = as_sample(formula, data=data)
     features = sample.x.beside(sample.z)
-    return Estimator(estimator, "learner").fit(features, sample.y, Folding(0)), features, sample.y.dense()
+    return Estimator(estimator, "learner").fit(features, sample.y, FitPlan(0)), features, sample.y.dense()
 
 
 @pytest.mark.parametrize("native", [False, True], ids=["dummies", "categories"])
@@ -137,7 +137,7 @@ def test_a_step_that_shares_a_name_with_a_category_does_not_ask_for_it():
 def test_xgboost_on_a_part_that_lacks_a_class():
     sample = as_sample("label ~ x", data=DATA)
     rows = (DATA.label != "fair").to_numpy()
-    fit = Estimator(XGBClassifier(n_estimators=5), "learner").fit(sample.x.take(rows), sample.y.take(rows), Folding(0))
+    fit = Estimator(XGBClassifier(n_estimators=5), "learner").fit(sample.x.take(rows), sample.y.take(rows), FitPlan(0))
     fair, good = fit.predict(sample.x).T
     assert not fair.any() and np.corrcoef(good, DATA.x)[0, 1] > 0.5
 

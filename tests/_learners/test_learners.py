@@ -5,14 +5,14 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from pycit._data import as_sample
-from pycit._learners import Folding, as_learner, shared_fits
+from pycit._learners import FitPlan, as_learner, shared_fits
 from pycit._learners.base import numbers
 from pycit._learners.folds import assign_folds, hold_out
 from pycit._learners.surface.inputs import Scaler
 from pycit._learners.surface.ridge import Surface
 from pycit._learners.surface.terms import Bumps, Linear
 
-FOLDING = Folding(0)
+PLAN = FitPlan(0)
 SURFACES = {
     "line": (lambda z: z @ [1, -1, 0.5, 0, 0], 0.02),
     "wave": (lambda z: 2 * np.sin(4 * z[:, 0]), 0.08),
@@ -30,7 +30,7 @@ def test_auto_recovers_a_surface_and_improves_with_rows(name):
     new, errors = rng.normal(size=(2000, 5)), []
     for n in (1000, 16_000):
         z = rng.normal(size=(n, 5))
-        fit = as_learner("auto").fit(numbers(z), numbers(surface(z) + rng.normal(size=n)), FOLDING)
+        fit = as_learner("auto").fit(numbers(z), numbers(surface(z) + rng.normal(size=n)), PLAN)
         errors.append(np.mean((fit.predict(numbers(new))[:, 0] - surface(new)) ** 2))
     assert errors[0] < tolerance
     assert errors[1] < errors[0] / 3
@@ -40,7 +40,7 @@ def test_auto_fits_a_large_factor():
     rng = np.random.default_rng(0)
     level, means = rng.integers(60, size=3000), rng.normal(size=60)
     sample = as_sample(*rng.normal(size=(2, 3000)), pd.Categorical(level))
-    fit = as_learner("auto").fit(sample.z, numbers(means[level] + rng.normal(size=3000)), FOLDING)
+    fit = as_learner("auto").fit(sample.z, numbers(means[level] + rng.normal(size=3000)), PLAN)
     assert np.mean((fit.predict(sample.z)[:, 0] - means[level]) ** 2) < 0.04
 
 
@@ -62,7 +62,7 @@ def test_a_surface_leaves_rows_out_as_refitting_would(folds):
 
 def test_least_squares_leaves_rows_out_as_scikit_learn_does():
     z, target = np.split(np.random.default_rng(0).normal(size=(30, 4)), [3], axis=1)
-    found = as_learner("linear").left_out(numbers(z), numbers(target), FOLDING).prediction
+    found = as_learner("linear").left_out(numbers(z), numbers(target), PLAN).prediction
     np.testing.assert_allclose(found, cross_val_predict(LinearRegression(), z, target, cv=LeaveOneOut()))
 
 
@@ -72,7 +72,7 @@ def test_linear_is_unpenalised_logistic_for_classes(n_classes):
     z = rng.normal(size=(300, n_classes))
     labels = (z + rng.gumbel(size=z.shape)).argmax(axis=1)
     model = LogisticRegression(C=np.inf, tol=1e-10, max_iter=1000).fit(z, labels)
-    fit = as_learner("linear").fit(numbers(z), numbers(labels).as_factor(), FOLDING)
+    fit = as_learner("linear").fit(numbers(z), numbers(labels).as_factor(), PLAN)
     np.testing.assert_allclose(fit.predict(numbers(z)), model.predict_proba(z)[:, 1:], atol=1e-5)
 
 
@@ -89,7 +89,7 @@ def test_identical_fits_are_shared_only_on_request():
     z, target = np.random.default_rng(0).normal(size=(2, 50))
 
     def fit(values):
-        return as_learner("auto").fit(numbers(z.copy()), numbers(values.copy()), FOLDING)
+        return as_learner("auto").fit(numbers(z.copy()), numbers(values.copy()), PLAN)
 
     with shared_fits():
         assert fit(target) is fit(target)

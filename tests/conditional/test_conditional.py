@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 
 import pycit
 from pycit._data import as_sample
-from pycit._learners import Folding
+from pycit._learners import FitPlan
 from pycit._learners.base import numbers
 from pycit.conditional import Bernoulli, Categorical, Gaussian
 from pycit.conditional._custom import as_law
@@ -32,7 +32,7 @@ DRAWERS = {
 
 def learned(x, x_model="auto"):
     sample = as_sample(x, np.arange(N) % 7 + np.cos(np.arange(N)), Z)
-    return as_law(x_model).learn(sample.z, sample.x, Folding(0)).at(numbers(POINTS))
+    return as_law(x_model).learn(sample.z, sample.x, FitPlan(0)).at(numbers(POINTS))
 
 
 @pytest.mark.parametrize("name", DRAWERS)
@@ -96,7 +96,7 @@ class Laplace:
 
 def test_a_users_law_is_fitted_on_a_copy_and_permuted_exactly():
     z, x, law = np.array([0, 0.5, 1, 2]), np.array([[1.0], [3], [2], [2.5]]), Laplace()
-    conditional = as_law(law).learn(numbers(z), numbers(x), Folding(0)).at(numbers(z))
+    conditional = as_law(law).learn(numbers(z), numbers(x), FitPlan(0)).at(numbers(z))
     assert law.shift == 0
     assert_permutations_follow(conditional, x, lambda v: -np.abs(v[:, 0] - z - 1.25))
 

@@ -90,7 +90,7 @@ class GroupScreen:
     def _between(self, grouping: Grouping, values: Array) -> tuple[float, int]:
         """The sum of squares between the groups, averaged over the targets, and the number of groups."""
         sums, counts = inner(values, ByGroup(grouping)(self._inputs)), self._counts_of(grouping)
-        return float((sums**2 / np.maximum(counts, 1)).sum() / len(values)), np.count_nonzero(counts)
+        return float((sums**2 / np.maximum(counts, 1)).sum() / len(values)), int(np.count_nonzero(counts))
 
     def _score(self, grouping: Grouping, values: Array) -> float:
         squares, count = self._between(grouping, values)

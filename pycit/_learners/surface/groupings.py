@@ -57,7 +57,7 @@ class Cells:
     def over(cls, first: "Grouping", second: "Grouping", inputs: Inputs) -> "Cells":
         used = np.zeros(first.size * second.size, bool)
         used[inputs.evaluate(first) * second.size + inputs.evaluate(second)] = True
-        count = np.count_nonzero(used)
+        count = int(np.count_nonzero(used))
         return cls(first.parts | second.parts, first, second, np.where(used, used.cumsum() - 1, count), count + 1)
 
     def __call__(self, inputs: Inputs) -> Array:

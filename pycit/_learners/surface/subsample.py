@@ -39,7 +39,7 @@ def _uniform_by_value(matrices: list[Array]) -> Array:
     weights = 500 * (2 + np.sin(np.argsort(np.argsort(means)) + 1.0)) / widths
     parts = np.split(weights, np.cumsum([unit.shape[1] for unit in units])[:-1])
     # Not a matrix product, whose rounding depends on where a row stands.
-    keys = sum(np.einsum("nj,j->n", unit, part) for unit, part in zip(units, parts, strict=True))
+    keys = np.sum([np.einsum("nj,j->n", unit, part) for unit, part in zip(units, parts, strict=True)], axis=0)
     ordered = np.sort(keys)
     if (tied := np.diff(ordered) < 1e-9).any():
         # Equal rows are spread evenly, so that each value has its share of the subsample.

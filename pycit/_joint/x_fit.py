@@ -6,8 +6,8 @@ from math import log
 import numpy as np
 
 from pycit._base import Array, Rows
-from pycit._engine.sections import is_numeric
-from pycit._engine.x_part import ROWS_FOR_LAYOUT, Features, times
+from pycit._joint.at_z import is_numeric
+from pycit._joint.x_part import ROWS_FOR_LAYOUT, Features, times
 from pycit._learners.surface.features import inverse_root
 from pycit._learners.surface.screen import log_likelihood_ratio
 from pycit.conditional._joint import Draws
@@ -53,11 +53,12 @@ class Shrinker:
 
 
 @dataclass(frozen=True)
-class AutoSection:
-    backbone: Array
+class AdditiveAtZ:
+    reduced: Array
     features: Features
     coefficients: Array
     bound: Array | None = None  # on the size of the part in x
+    cost = None
 
     @property
     def affine(self) -> bool:
@@ -79,5 +80,5 @@ class AutoSection:
         prediction = self.features.combine(rows, draws, self.coefficients)
         if self.bound is not None:
             np.clip(prediction, -self.bound, self.bound, out=prediction)
-        prediction += self.backbone[rows, None]
+        prediction += self.reduced[rows, None]
         return prediction

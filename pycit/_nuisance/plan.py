@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pycit._base import Array, Rows, check_count, check_flag
+from pycit._base import Array, Option, Rng, Rows, check_count, check_flag
 from pycit._data import Sample
 from pycit._learners.folds import DEFAULT_FOLDS, assign_folds, hold_out, strata_of
+from pycit._nuisance.categories import has_unit_effects, warn_of_thin_categories
 from pycit._parallel import check_n_jobs
 from pycit._product_law import FAR_TAIL, ORDINARY_LEVELS, Tolerance
-
-Rng = int | np.random.Generator | None
 
 MAX_REPEATS = 10_000
 MAX_FOLDS = 1000
@@ -22,8 +21,9 @@ LEAST_PART = 5
 class Scheme(NamedTuple):
     """At most one of: a held-out share or mask, and a number of folds. Neither tests on every row."""
 
-    test_size: Any = None
+    test_size: float | Array | None = None
     n_folds: int | None = None
+    whole_units: bool = False  # the parts must not share a unit, even where z singles the units out
 
 
 LEAVE_OUT = Scheme()
@@ -57,15 +57,14 @@ class Plan:
     n_repeats: int
     seed: int
     n_jobs: int | None
-    cluster_effects: bool = False  # z singles out the clusters, so a fit on z needs rows of each
     reference: str = "auto"
-    whole_clusters: bool = False  # even then, the parts must not share a cluster
+    unit_effects: bool = False  # z singles out the design's units, so a fit on z needs rows of each
 
     @classmethod
     def of(
         cls,
         default: Scheme,
-        test_size: Any,
+        test_size: Option,
         n_folds: int | None,
         n_repeats: int,
         rng: Rng,
@@ -79,14 +78,12 @@ class Plan:
             raise ValueError(f"{asked[0]} and {asked[1]} exclude each other; give one of them.")
         n_repeats = check_count(n_repeats, "n_repeats", 1, MAX_REPEATS)
         n_folds = None if n_folds is None else check_count(n_folds, "n_folds", 2, MAX_FOLDS)
-        scheme = Scheme(_checked_share(test_size), n_folds)
+        scheme = Scheme(_checked_share(test_size), n_folds, default.whole_units)
         if n_repeats > 1 and (in_sample or isinstance(scheme.test_size, np.ndarray)):
             raise ValueError(f"n_repeats needs random splits, but {asked[0]} fixes the split.")
         if n_repeats > 1 and not asked and default is LEAVE_OUT:
-            scheme, asked = (
-                Scheme(n_folds=DEFAULT_FOLDS),
-                ["n_repeats"],
-            )  # leaving each row out has nothing random to repeat
+            # Leaving each row out has nothing random to repeat.
+            scheme, asked = Scheme(n_folds=DEFAULT_FOLDS), ["n_repeats"]
         return cls(
             scheme if asked else default,
             not asked,
@@ -104,25 +101,35 @@ class Plan:
             return None
         return ORDINARY_LEVELS if self.in_sample or isinstance(self.scheme.test_size, np.ndarray) else FAR_TAIL
 
+    def suited_to(self, sample: Sample, method: str) -> "Plan":
+        if not has_unit_effects(sample):
+            if not self.shares_rows:
+                warn_of_thin_categories(sample.z)
+            return self
+        if self.scheme.whole_units and not self.shares_rows:
+            raise ValueError(f"With the clusters' own effects in z, {method} is valid only under its own split.")
+        return replace(self, unit_effects=True)
+
     def parts(self, sample: Sample, seed: int) -> list[tuple[Rows, Rows]]:
         """The (training, test) rows of each split of one repeat."""
-        test_size, n_folds = self.scheme
+        test_size, n_folds, whole_units = self.scheme
         if test_size is None and n_folds is None:
             return [(slice(None), slice(None))]
         strata = strata_of(sample.y, sample.x)
-        if self.cluster_effects and not self.whole_clusters and sample.cluster is not None:
-            # Each part then needs its share of every cluster.
-            strata, sample = [sample.cluster, *strata], replace(sample, cluster=None)
+        units = sample.design.units
+        if self.unit_effects and not whole_units and units is not None:
+            strata, units = [units, *strata], None  # each part then needs its share of every unit
         if n_folds is not None:
-            folds = assign_folds(len(sample), n_folds, strata, sample.cluster, seed)
+            folds = assign_folds(len(sample), n_folds, strata, units, seed)
             if folds.max() + 1 < n_folds and not self.shares_rows:
-                units = "rows" if sample.cluster is None else "clusters"
-                raise ValueError(f"n_folds={n_folds} needs as many {units}, and there are {folds.max() + 1}.")
+                kind = "rows" if units is None else "clusters"
+                raise ValueError(f"n_folds={n_folds} needs as many {kind}, and there are {folds.max() + 1}.")
             return [(folds != fold, folds == fold) for fold in range(folds.max() + 1)]
+        assert test_size is not None
         if isinstance(test_size, np.ndarray):
-            held = _kept_mask(test_size, sample)
+            held = _kept_mask(test_size, sample, units)
         else:
-            held = hold_out(len(sample), test_size, strata, sample.cluster, seed)
+            held = hold_out(len(sample), test_size, strata, units, seed)
         n_test = np.count_nonzero(held)
         if min(n_test, len(held) - n_test) < LEAST_PART:
             raise ValueError(
@@ -140,10 +147,12 @@ class Plan:
             text = f"{self.scheme.test_size:.0%} hold-out"
         else:
             text = "in-sample" if self.in_sample else "each row predicted from other rows"
+        if self.shares_rows and self.scheme is not LEAVE_OUT:
+            text += "; fits on z alone predict each row from all the others"
         return text + (f", {self.n_repeats} repeats" if self.n_repeats > 1 else "")
 
 
-def _checked_share(test_size: Any) -> Any:
+def _checked_share(test_size: Option) -> float | Array | None:
     if test_size is None:
         return None
     if isinstance(test_size, Real) and 0 < float(test_size) < 1:
@@ -155,11 +164,11 @@ def _checked_share(test_size: Any) -> Any:
     raise ValueError(f"test_size must be a share between 0 and 1, or a boolean array of test rows; got {shown}.")
 
 
-def _kept_mask(mask: Array, sample: Sample) -> Array:
+def _kept_mask(mask: Array, sample: Sample, units: Array | None) -> Array:
     if len(mask) != len(sample.kept):
         raise ValueError(f"test_size marks {len(mask)} rows, but the data has {len(sample.kept)}.")
     held = mask[sample.kept]
-    if sample.cluster is not None and np.intersect1d(sample.cluster[held], sample.cluster[~held]).size:
+    if units is not None and np.intersect1d(units[held], units[~held]).size:
         raise ValueError("test_size puts rows of one cluster in both parts; mark whole clusters.")
     if not held.all() and any(np.ptp(codes[~held]) == 0 for role in (sample.y, sample.x) for codes in strata_of(role)):
         raise ValueError("test_size leaves one class of x or y in the training rows; at least 2 are needed.")

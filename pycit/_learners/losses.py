@@ -4,15 +4,22 @@ A class y's outputs are the indicators of all its classes but the first.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pycit._base import Array, check_choice
-from pycit._learners.base import all_classes
 
-LossLike = str | Callable[[Array, Array], Any]
+# Regressions on indicators can stray outside (0, 1), where the exact log loss would be all outliers.
+_LEAST_REGRESSED_PROBABILITY = 0.02
+
+LossLike = str | Callable[[Array, Array], ArrayLike]
+
+
+def all_classes(later: Array) -> Array:
+    """Put the first class's probability before the others', along the last axis."""
+    return np.concatenate([1 - later.sum(axis=-1, keepdims=True), later], axis=-1)
 
 
 @dataclass(frozen=True)
@@ -20,7 +27,7 @@ class Loss:
     """Below `least_probability` the log loss follows its tangent, which keeps it finite and convex."""
 
     name: str
-    function: Callable[[Array, Array], Any] | None = None
+    function: Callable[[Array, Array], ArrayLike] | None = None
     least_probability: float = 1e-12
 
     def __call__(self, y: Array, prediction: Array) -> Array:
@@ -35,6 +42,10 @@ class Loss:
             errors = np.concatenate([errors.sum(axis=-1, keepdims=True), errors], axis=-1)
         sizes = np.square(errors, out=errors) if self.name == "squared" else np.abs(errors, out=errors)
         return sizes[..., 0] if y.shape[1] == 1 else sizes.sum(axis=-1)
+
+    def for_regressions(self) -> "Loss":
+        """For probabilities that come from a regression on indicators."""
+        return replace(self, least_probability=_LEAST_REGRESSED_PROBABILITY)
 
     def each(self, y: Array, prediction: Array) -> Array:
         """The loss of one prediction a row."""
@@ -61,7 +72,7 @@ class Loss:
             raise ValueError("loss must be convex in the prediction for this test; crt and cpt take any loss.")
 
     @staticmethod
-    def _custom(function: Callable[[Array, Array], Any], y: Array, prediction: Array) -> Array:
+    def _custom(function: Callable[[Array, Array], ArrayLike], y: Array, prediction: Array) -> Array:
         n, n_draws, width = prediction.shape
         flat = prediction.reshape(n * n_draws, width)
         truth = y[:, 0] if width == 1 else all_classes(y).argmax(axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 from pycit._base import Array, child_seed
 from pycit._chunks import row_tiles
 from pycit._data import Columns
-from pycit._engine.means import products
+from pycit._engine.scores import products
 from pycit._kernels.streams import normals
 from pycit._learners.kernel_ridge import gaussian_kernel, landmark_root
 from pycit._learners.surface.inputs import Scaler

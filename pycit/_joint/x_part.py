@@ -13,7 +13,7 @@ from pycit._base import Array, Rows
 from pycit._chunks import row_tiles
 from pycit._data import Columns
 from pycit._data.columns import take_rows
-from pycit._engine.sections import dense_draws
+from pycit._joint.at_z import dense_draws
 from pycit._kernels.curves import bin_centres, bin_masses, bins
 from pycit._learners.folds import class_codes
 from pycit._learners.surface.inputs import Scaler, draw_in_tails

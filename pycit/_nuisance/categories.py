@@ -10,18 +10,19 @@ _FEW_ROWS_A_LEVEL = 10
 _TOO_FEW_TO_SPLIT = 5
 
 
-def has_cluster_effects(sample: Sample) -> bool:
+def has_unit_effects(sample: Sample) -> bool:
     """Whether z singles out clusters, as fixed effects do. Only a cluster's own rows can then predict it."""
-    if sample.cluster is None:
+    units = sample.design.units
+    if units is None:
         return False
-    n_clusters, singled_out = sample.cluster.max() + 1, set()
+    n_clusters, singled_out = units.max() + 1, set()
     for j in sample.z.informative:
         if (codes := class_codes(sample.z, j)) is not None:
-            levels, clusters = np.divmod(np.unique(codes * n_clusters + sample.cluster), n_clusters)
+            levels, clusters = np.divmod(np.unique(codes * n_clusters + units), n_clusters)
             singled_out.update(clusters[np.bincount(levels)[levels] == 1].tolist())
-        elif _is_cluster_number(sample.z.values[:, j], sample.cluster):
+        elif _is_cluster_number(sample.z.values[:, j], units):
             singled_out.update(range(n_clusters))
-    sizes = np.bincount(sample.cluster)[list(singled_out)]
+    sizes = np.bincount(units)[list(singled_out)]
     return bool((sizes > 1).sum() >= 3 or sizes[sizes > 1].sum() > 0.05 * len(sample))
 
 

@@ -8,6 +8,7 @@ from pycit._base import Array, warn
 from pycit._data import Columns, Sample
 from pycit._learners.folds import class_codes
 from pycit._learners.linear import Orthogonal
+from pycit._nuisance.noiseless import is_noiseless
 
 # A residual this small, against the column's own spread, is rounding error (float32's included).
 ROUNDING = 1e-6
@@ -64,6 +65,15 @@ def is_rounding(residual: Array, target: Array) -> Array:
     """For each column, whether all that a fit left of it is rounding error."""
     centred = target - target.mean(axis=0)
     return (residual * residual).sum(axis=0) <= ROUNDING**2 * (centred * centred).sum(axis=0)
+
+
+def check_not_determined(role: Columns, z: Columns, residual: Array) -> None:
+    """Raise if a fit's left-out `residual` shows that z determines all of the role's columns."""
+    target = role.dense()
+    if np.ptp(target, axis=0).any() and is_rounding(residual, target).all():
+        raise Determined(role.names)
+    if not any(role.levels) and all(is_noiseless(z, *pair) for pair in zip(target.T, residual.T, strict=True)):
+        raise Determined(role.names)
 
 
 def _linear_in(z: Columns, targets: Columns) -> Array:

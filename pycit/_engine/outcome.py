@@ -3,23 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from math import erfc, inf, sqrt
-from typing import Any
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, Option
 from pycit._data import Sample
 from pycit.results import Effect, Result
 
 ALTERNATIVES = ("two-sided", "greater", "less")
 SMALLEST_PVALUE = 1e-300
 
-# Named arrays with one entry a test row. Those of several folds are joined in row order.
-RowValues = dict[str, Array]
-
 
 @dataclass(frozen=True)
-class Verdict:
+class Outcome:
     """The fields of a `Result` that come from the statistic."""
 
     statistic: float
@@ -37,10 +33,10 @@ class Verdict:
     pvalue_factor: int = 1
     resampling_error: float | None = None
 
-    def noting(self, note: str, **changes: Any) -> "Verdict":
+    def noting(self, note: str, **changes: Option) -> "Outcome":
         return replace(self, notes=(*self.notes, note), **changes)
 
-    def times(self, factor: int, note: str) -> "Verdict":
+    def times(self, factor: int, note: str) -> "Outcome":
         return self.noting(note, pvalue=min(1.0, factor * self.pvalue), pvalue_factor=factor * self.pvalue_factor)
 
     def as_result(
@@ -74,27 +70,29 @@ def tail(statistic: float, alternative: str, df: float = inf) -> float:
     return max(min(1.0, one_side * (2 if alternative == "two-sided" else 1)), SMALLEST_PVALUE)
 
 
-def bonferroni(verdicts: list[Verdict]) -> Verdict:
+def bonferroni(outcomes: list[Outcome]) -> Outcome:
     """For folds whose statistics cannot be pooled, because each one's x trained the others' models."""
-    best = min(verdicts, key=lambda verdict: verdict.pvalue)
-    effects = [verdict.effect for verdict in verdicts if verdict.effect is not None]
+    if len(outcomes) == 1:
+        return outcomes[0]
+    best = min(outcomes, key=lambda outcome: outcome.pvalue)
+    effects = [outcome.effect for outcome in outcomes if outcome.effect is not None]
     effect = None
     if effects:
         # The mean of the standard errors bounds that of the mean, however the folds depend on each other.
         estimate, error = np.mean([(e.estimate, e.std_error) for e in effects], axis=0)
         effect = replace(effects[0], estimate=estimate, std_error=error)
-    note = f"The p-value is {len(verdicts)} times that of the best fold (Bonferroni), which is shown."
-    return replace(best, effect=effect).times(len(verdicts), note)
+    note = f"The p-value is {len(outcomes)} times that of the best fold (Bonferroni), which is shown."
+    return replace(best, effect=effect).times(len(outcomes), note)
 
 
-def twice_the_median(verdicts: list[Verdict]) -> Verdict:
+def twice_the_median(outcomes: list[Outcome]) -> Outcome:
     """Valid however the repeats depend on each other."""
-    median = sorted(verdicts, key=lambda verdict: verdict.pvalue)[len(verdicts) // 2]
+    median = sorted(outcomes, key=lambda outcome: outcome.pvalue)[len(outcomes) // 2]
     note = "The figures are the median repeat's, with its p-value doubled and its interval widened to agree."
     return replace(median, effect=median.effect and replace(median.effect, alpha_divisor=2)).times(2, note)
 
 
-def mean_statistic(verdicts: list[Verdict]) -> Verdict:
-    first, statistic = verdicts[0], float(np.mean([verdict.statistic for verdict in verdicts]))
+def mean_statistic(outcomes: list[Outcome]) -> Outcome:
+    first, statistic = outcomes[0], float(np.mean([outcome.statistic for outcome in outcomes]))
     pvalue = tail(statistic, first.alternative, first.reference_law[1] if first.reference_law else inf)
     return first.noting("The statistic is the mean over the repeats.", statistic=statistic, pvalue=pvalue)
