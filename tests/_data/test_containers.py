@@ -94,9 +94,9 @@ def test_ids_of_18_digits_stay_apart(kind):
     ids, codes = BIG_IDS[kind]([None, *IDS[1:]]), np.arange(1, N) // 3
     table = {"x": X, "y": Y, "id": ids}
     with warnings.catch_warnings(action="ignore", category=PycitWarning):
-        assert_array_equal(as_sample(X, Y, cluster=ids).cluster, codes)
+        assert_array_equal(as_sample(X, Y, cluster=ids).design.units, codes)
         for data in (table, as_frame(table)):
-            assert_array_equal(as_sample("y ~ x", data=data, cluster="id").cluster, codes)
+            assert_array_equal(as_sample("y ~ x", data=data, cluster="id").design.units, codes)
             for term in ("C(id)", "C(id + 0)"):
                 assert as_sample(f"y ~ x | {term}", data=data).z.levels == (tuple(IDS[::3]),)
         z = as_sample("y ~ x | C(id)", data=table, unlabeled=table).unlabeled_z
@@ -105,7 +105,7 @@ def test_ids_of_18_digits_stay_apart(kind):
 
 def test_ids_stay_apart_in_a_frame_of_one_column_and_in_the_analyses():
     frame = pd.DataFrame({"x": X, "y": Y, "a": A, "id": pd.array(IDS, "Int64")})
-    assert_array_equal(as_sample(X, Y, cluster=frame[["id"]].astype("int64")).cluster, np.arange(N) // 3)
+    assert_array_equal(as_sample(X, Y, cluster=frame[["id"]].astype("int64")).design.units, np.arange(N) // 3)
     small = frame.assign(id=np.arange(N) // 3)
     big, plain = (pycit.screen(data, "y", cluster="id", rng=0).results["x"].pvalue for data in (frame, small))
     assert big == plain

@@ -95,7 +95,7 @@ def test_a_row_with_a_gap_leaves_every_role(name, gap):
         sample = as_sample("y ~ x | a + region", data=data, cluster="site")
     assert len(caught) == 1
     assert (len(sample), sample.n_dropped, sample.kept[7]) == (59, 1, False)
-    found = np.column_stack([sample.x.values, sample.y.values, sample.z.values, sample.cluster])
+    found = np.column_stack([sample.x.values, sample.y.values, sample.z.values, sample.design.units])
     assert_array_equal(found, np.delete(np.column_stack([X, Y, A, CODES, np.arange(N) // 2]), 7, axis=0))
     with pytest.raises(ValueError, match=f"missing value in '{name}'"):
         as_sample("y ~ x | a + region", data=data, cluster="site", missing="raise")
@@ -198,9 +198,9 @@ def test_a_cluster_is_a_name_or_labels_and_no_part_of_the_dot():
     by_name = as_sample("y ~ x | .", data=FRAME, cluster="region")
     assert by_name.z.names == ("a", "flag")
     assert_array_equal(by_name.cluster, CODES)
-    assert_array_equal(as_sample("y ~ x", data=FRAME, cluster=REGION.tolist()).cluster, CODES)
-    assert_array_equal(as_sample(X, Y, cluster=DAYS).cluster, np.arange(N) // 12)
-    assert_array_equal(by_name.take(np.array([0, 2])).cluster, [2, 1])
+    assert_array_equal(as_sample("y ~ x", data=FRAME, cluster=REGION.tolist()).design.units, CODES)
+    assert_array_equal(as_sample(X, Y, cluster=DAYS).design.units, np.arange(N) // 12)
+    assert_array_equal(by_name.take(np.array([0, 2])).design.units, [2, 1])
 
 
 def test_unlabeled_rows_are_coded_like_the_others():
