@@ -2,7 +2,7 @@
 
 from pycit import adapters, conditional, datasets, methods, theory
 from pycit._base import PycitWarning
-from pycit.analysis import by_group, compare, screen, simulate_power, simulate_size
+from pycit.analysis import by_group, check_dag, compare, screen, simulate_power, simulate_size
 from pycit.methods import *  # noqa: F403
 from pycit.results import Analysis, Result
 
@@ -13,6 +13,7 @@ __all__ = [
     "Result",
     "adapters",
     "by_group",
+    "check_dag",
     "compare",
     "conditional",
     "datasets",

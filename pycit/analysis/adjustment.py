@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pycit._base import Array
+
 _MORE_ALIASES = {"bh": "fdr_bh", "by": "fdr_by"}
 
 
@@ -22,12 +24,12 @@ def check_adjust(adjust: str | None) -> str | None:
     return aliases[adjust.lower()]
 
 
-def adjusted(pvalues: Sequence[float], adjust: str, alpha: float) -> list[float]:
+def adjusted(pvalues: Sequence[float] | Array, adjust: str, alpha: float) -> list[float]:
     """Return the adjusted p-values."""
     from statsmodels.stats.multitest import multipletests
 
     with np.errstate(divide="ignore", invalid="ignore"):  # some methods divide by 1 - p
-        return list(map(float, multipletests(pvalues, alpha, adjust)[1]))
+        return multipletests(pvalues, alpha, adjust)[1].tolist()
 
 
 def strictest_threshold(n_tests: int, adjust: str | None, alpha: float) -> float:

@@ -4,11 +4,19 @@ from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
 from functools import partial
 
-from pycit._base import Option, Options
+from pycit._base import Data, Option, Options
 from pycit.methods import SPECS, TESTS
 
 # The keywords of `as_sample`, and their defaults.
 DATA_KEYWORDS = {k: default for spec in SPECS.values() for k, default in spec.with_role("design", "reading").items()}
+DESIGN_KEYWORDS = frozenset().union(*(spec.designs for spec in SPECS.values()))
+
+
+def listed(names: Data) -> list[Data]:
+    """One name, several or None, as a list."""
+    if names is None:
+        return []
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
 
 def check_method(method: object, keyword: str) -> str:
@@ -28,6 +36,15 @@ def check_keywords(options: Options, methods: Collection[str]) -> None:
             raise TypeError(f"{keyword!r} is not a keyword of {tests}. {_hint(keyword, methods)}")
         _raise_if_all_do(partial(spec.check_value, keyword, value) for spec in takers)
     _raise_if_all_do(partial(SPECS[method].check, options) for method in methods)
+
+
+def check_graph_test(method: object, options: Options, caller: str) -> str:
+    """Return the test's name, or raise for options that it cannot take, or that make no sense in a graph."""
+    name = check_method(method, "method")
+    check_keywords(options, [name])
+    if options.get("margin") is not None or options.get("unlabeled") is not None:
+        raise ValueError(f"{caller} takes neither margin= nor unlabeled=.")
+    return name
 
 
 def _raise_if_all_do(checks: Iterable[Callable[[], object]]) -> None:

@@ -3,19 +3,22 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from pycit._base import Array, Options, check_choice, child_seed, collected_warnings, warn
+from pycit._base import Option, Options, T, check_choice, child_seed, collected_warnings, warn
 from pycit._data import Sample
 from pycit._data.blocks import Block
 from pycit._data.checks import quoted
 from pycit._engine.ranks import MAX_RESAMPLES
+from pycit._parallel import fan_out
 from pycit.analysis.adjustment import adjusted
 from pycit.methods import SPECS, TESTS
 from pycit.results import Analysis, Result
+from pycit.results.analysis_stack import StackedResults, pvalues_of
 from pycit.results.wording import row_label
 
 # With this many possible p-values below a threshold, resampling costs little power.
@@ -30,14 +33,52 @@ class Outcome(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
+class Unfinished(Exception):
+    """Ctrl-C came before this row was done."""
+
+
+UNFINISHED = Outcome(Unfinished("the run was interrupted."))
+
+
 def attempt(run: Callable[[], Result]) -> Outcome:
-    """Run one row. Dropped rows are left for `report_missing`, which speaks once for all."""
+    """Run one row, whatever goes wrong in it. Dropped rows are left for `report_missing`, which speaks once for all."""
     with collected_warnings() as messages:
         try:
             result = run()
-        except (ValueError, TypeError) as refusal:
-            return Outcome(refusal)
-    return Outcome(result, tuple(m for m in dict.fromkeys(messages) if not _DROPPED_ROWS.match(m)))
+        except Exception as error:
+            return Outcome(_portable(error))
+    return Outcome(result, own_warnings(messages))
+
+
+def own_warnings(messages: Iterable[str]) -> tuple[str, ...]:
+    return tuple(message for message in dict.fromkeys(messages) if not _DROPPED_ROWS.match(message))
+
+
+def _portable(error: Exception) -> Exception:
+    """A built-in error in its place, since an estimator's own may not survive the way back from a worker."""
+    for kind in (ValueError, TypeError):
+        if isinstance(error, kind):
+            return kind(str(error))
+    return RuntimeError(f"{type(error).__name__}: {error}")
+
+
+def until_interrupted(function: Callable[..., T], items: Iterable[object], **how: Option) -> list[T]:
+    """As `fan_out`; after Ctrl-C, the results of the first items, if there are any."""
+    done: list[T] = []
+    try:
+        done += fan_out(function, items, **how)
+    except KeyboardInterrupt:
+        if not done:
+            raise
+    return done
+
+
+def run_rows(
+    function: Callable[..., Outcome], rows: Mapping[Hashable, object], **how: Option
+) -> dict[Hashable, Outcome]:
+    """Each row's outcome, by name. `how` is passed to `fan_out`."""
+    outcomes = until_interrupted(function, rows.values(), **how)
+    return dict(zip_longest(rows, outcomes, fillvalue=UNFINISHED))
 
 
 def row_seed(seed: int, name: Hashable) -> int:
@@ -70,24 +111,20 @@ def run_test(method: str, sample: Sample, options: Options, threshold: float) ->
     return result
 
 
-def _gaps(block: Block) -> Array:
-    return np.isnan(block.values) if block.labels is None else block.values < 0
-
-
-def report_missing(blocks: Iterable[Block], missing: str) -> None:
+def report_missing(blocks: Iterable[Block], missing: str, by_test: bool = False) -> None:
     """Give the analysis's one warning, or error, about rows with a missing value."""
     check_choice(missing, ("drop", "raise"), "missing")
     incomplete = np.zeros(1, bool)
     gappy: dict[str, None] = {}
     for block in blocks:
-        gaps = _gaps(block)
+        gaps = block.gaps()
         incomplete = incomplete | gaps.any(axis=1)
         gappy |= {block.names[j]: None for j in np.flatnonzero(gaps.any(axis=0))}
     if gappy:
         loss = f"{incomplete.sum():,} of {len(incomplete):,} rows have a missing value in {quoted(list(gappy))}."
         if missing == "raise":
             raise ValueError(f"{loss} Fill them in, or pass missing='drop'.")
-        warn(f"{loss} They were dropped.")
+        warn(f"{loss} {'Each test drops those that lack one of its own columns' if by_test else 'They were dropped'}.")
 
 
 def gather(
@@ -100,11 +137,20 @@ def gather(
     null_hypothesis: str,
     index_names: tuple[str, ...],
     notes: tuple[str, ...],
+    names: Sequence[Hashable] | None = None,
+    stacked: StackedResults | None = None,
 ) -> Analysis:
-    """Adjust over the rows that were tested, and give each distinct warning once."""
-    results = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Result)}
+    """Adjust over the rows that were tested, and give each distinct warning once.
+
+    `names` orders the rows, where some are `stacked` and have no outcome of their own.
+    """
+    singles = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Result)}
+    results: Mapping[Hashable, Result] = stacked.with_singles(singles) if stacked else singles
     errors = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Exception)}
-    if not results:
+    n_unfinished = sum(isinstance(error, Unfinished) for error in errors.values())
+    if n_unfinished and not results:
+        raise KeyboardInterrupt
+    if errors and not results:
         commonest = Counter(map(str, errors.values())).most_common(1)[0][0]
         raise next(error for error in errors.values() if str(error) == commonest)
     rows_warned: dict[str, list[str]] = {}
@@ -113,21 +159,27 @@ def gather(
             rows_warned.setdefault(message, []).append(row_label(name))
     for message, names in rows_warned.items():
         warn(message if len(names) == len(results) else f"For {quoted(names)}: {message}")
-    if own_nulls := [(row_label(name), r.null_text) for name, r in results.items() if r.null_text]:
+    if own_nulls := [(row_label(name), r.null_text) for name, r in singles.items() if r.null_text]:
         others = "likewise" if len(own_nulls) == len(results) else null_hypothesis
         null_hypothesis = f"for {', '.join(own_nulls[0])}; for the others, {others}"
-    pvalues = adjusted([result.pvalue for result in results.values()], adjust, alpha) if adjust else []
+    if n_unfinished:
+        title += " (partial)"
+        notes += (f"Interrupted with {n_unfinished:,} rows to go. Any adjustment counts each of them as p = 1.",)
+        warn(f"The analysis is partial. {notes[-1]}")
+    tested = list(results)
+    pvalues = np.append(pvalues_of(results, tested), np.ones(n_unfinished))
     return Analysis(
-        names=tuple(outcomes),
+        names=tuple(outcomes if names is None else names),
         results=results,
         refusals={name: str(error) for name, error in errors.items()},
         warnings={name: outcome.warnings for name, outcome in outcomes.items() if outcome.warnings},
         adjust=adjust,
-        pvalues_adjusted=dict(zip(results, pvalues, strict=bool(adjust))),
+        pvalues_adjusted=dict(zip(tested, adjusted(pvalues, adjust, alpha), strict=False)) if adjust and tested else {},
         alpha=alpha,
         seed=seed,
         title=title,
         null_hypothesis=null_hypothesis,
         index_names=index_names,
         notes=notes,
+        partial=n_unfinished > 0,
     )

@@ -1,12 +1,14 @@
 """The result of several tests: one row a test, a feature or a stratum."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pycit._base import check_choice
+from pycit._base import Array, check_choice
+from pycit.results.analysis_graph import Dag, plot_graph
+from pycit.results.analysis_stack import StackedResults, pvalues_of, singles_of
 from pycit.results.report import JsonObject, Report, json_safe
 from pycit.results.result import Result, as_record
 from pycit.results.row import Row
@@ -17,16 +19,20 @@ if TYPE_CHECKING:
 
     from pycit.results.tables import Summary
 
+# Past these, the rows with the smallest p-values stand for all.
+_MOST_ROWS_PRINTED, _MOST_ROWS_DRAWN, _STRONGEST = 500, 80, 40
+_EFFECT_KEYS = ("estimate", "std_error", "ci_low", "ci_high")
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Analysis(Report):
-    """The rows of `compare`, `screen` or `by_group`. ``analysis[name]`` is one row's `Result`.
+    """The rows of `compare`, `screen`, `by_group` or `check_dag`. ``analysis[name]`` is one row's `Result`.
 
     Attributes
     ----------
     title, null_hypothesis : str
     index_names : tuple of str
-        What a row is: "method", "feature", or the columns that define the strata.
+        What a row is: "method", "feature", "independence", or the columns that define the strata.
     names : tuple
         Every row's name, in order.
     results : mapping of name to Result
@@ -46,6 +52,12 @@ class Analysis(Report):
     seed : int
         Pass it as ``rng`` to repeat every row.
     notes : tuple of str
+    partial : bool
+        Whether Ctrl-C stopped the run. The rows that had not finished are among the `refusals`.
+    graph : Dag or None
+        What `check_dag` tested.
+    missing_edges : tuple of pairs
+        The pairs of that graph's nodes that have a rejected row.
 
     Examples
     --------
@@ -68,6 +80,13 @@ class Analysis(Report):
     adjust: str | None = None
     pvalues_adjusted: Mapping[Hashable, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    partial: bool = False
+    graph: Dag | None = None
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        stacked = {key: value for key, value in state.items() if isinstance(value, StackedResults)}
+        super().__setstate__({key: value for key, value in state.items() if key not in stacked})
+        vars(self).update(stacked)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -82,14 +101,21 @@ class Analysis(Report):
 
     def __repr__(self) -> str:
         counts = f"rows={len(self)}, tested={len(self.results)}, rejected={len(self.rejected)}"
-        return f"Analysis({self.title!r}, {counts}, alpha={self.alpha:g})"
+        return f"Analysis({self.title!r}, {counts}, alpha={self.alpha:g}{', partial' * self.partial})"
 
     @property
     def rejected(self) -> tuple[Hashable, ...]:
-        return tuple(name for name in self.names if self._deciding_pvalue(name) <= self.alpha)
+        return tuple(self.names[place] for place in np.flatnonzero(self._deciding_pvalues() <= self.alpha))
 
-    def _deciding_pvalue(self, name: Hashable) -> float:
-        return self.pvalues_adjusted.get(name, self.results[name].pvalue) if name in self.results else np.nan
+    @property
+    def missing_edges(self) -> tuple[tuple[str, str], ...]:
+        results = map(self.results.__getitem__, self.rejected if self.graph else ())
+        return tuple(dict.fromkeys((result.x_names[0], result.y_names[0]) for result in results))
+
+    def _deciding_pvalues(self) -> Array:
+        if self.adjust:
+            return np.array([self.pvalues_adjusted.get(name, np.nan) for name in self.names])
+        return pvalues_of(self.results, self.names)
 
     def remarks(self, name: Hashable) -> tuple[str, ...]:
         """Return why a row was not tested, or what its test warned of."""
@@ -97,20 +123,31 @@ class Analysis(Report):
             return (f"Not tested: {self.refusals[name]}",)
         return self.warnings.get(name, ())
 
-    def _rows(self) -> list[Row]:
-        """Each row with the same keys, and with NaN where it has no number."""
-        keys = ["statistic", "pvalue", *(["pvalue_adjusted"] if self.adjust else []), "rejected"]
-        if any(result.effect for result in self.results.values()):
-            keys += ["estimate", "std_error", "ci_low", "ci_high"]
-        rows = []
-        for name in self.names:
-            record: dict[str, float] = dict.fromkeys([*keys, "nobs"], np.nan)
-            record |= as_record(self.results[name], self.alpha) if name in self.results else {"nobs": 0}
-            if name in self.pvalues_adjusted:
-                record["pvalue_adjusted"] = self.pvalues_adjusted[name]
-            record["rejected"] = self._deciding_pvalue(name) <= self.alpha
-            rows.append(Row(name, self.results.get(name), record, self.remarks(name)))
-        return rows
+    def _numbers(self, places: Array) -> dict[str, Array]:
+        """The columns of the frame for some rows, with NaN where a row has no number."""
+        names, singles = [self.names[place] for place in places.tolist()], singles_of(self.results)
+        numbers = {key: np.full(len(names), np.nan) for key in ("statistic", "pvalue", "nobs")}
+        if isinstance(self.results, StackedResults):
+            numbers |= self.results.numbers(names, self.alpha)
+        elif any(result.effect for result in singles.values()):
+            numbers |= {key: np.full(len(names), np.nan) for key in _EFFECT_KEYS}
+        for place, name in enumerate(names if singles else ()):
+            for key, value in as_record(singles[name], self.alpha).items() if name in singles else ():
+                numbers.setdefault(key, np.full(len(names), np.nan))[place] = value
+        deciding, nobs = self._deciding_pvalues()[places], np.nan_to_num(numbers.pop("nobs")).astype(int)
+        decision = {"pvalue_adjusted": deciding} if self.adjust else {}
+        first = {key: numbers.pop(key) for key in ("statistic", "pvalue")}
+        return first | decision | {"rejected": deciding <= self.alpha} | numbers | {"nobs": nobs}
+
+    def _rows(self, most: int | None = None) -> list[Row]:
+        """All the rows in order; or, if they are over `most`, the strongest first."""
+        places = np.arange(len(self))
+        if most is not None and len(self) > most:
+            places = np.argsort(pvalues_of(self.results, self.names), kind="stable")[:_STRONGEST]
+        numbers = {key: column.tolist() for key, column in self._numbers(places).items()}
+        records = (dict(zip(numbers, values, strict=True)) for values in zip(*numbers.values(), strict=True))
+        names = (self.names[place] for place in places)
+        return [Row(name, self.results.get(name), next(records), self.remarks(name)) for name in names]
 
     def to_frame(self) -> "DataFrame":
         """Return one row a test. One that was not run has NaN for its numbers, and the reason in `note`."""
@@ -120,29 +157,41 @@ class Analysis(Report):
             index = pd.MultiIndex.from_tuples(self.names, names=self.index_names)
         else:
             index = pd.Index(self.names, name=self.index_names[0], tupleize_cols=False)
-        return pd.DataFrame([row.as_record() for row in self._rows()], index)
+        remarked = {name: " ".join(self.remarks(name)) for name in (*self.warnings, *self.refusals)}
+        notes = [remarked.get(name, "") for name in self.names]
+        return pd.DataFrame({**self._numbers(np.arange(len(self))), "note": notes}, index)
 
     def to_dict(self) -> JsonObject:
         """Return plain values. Each of ``rows`` is a row of `to_frame`, with its `name` and its `result`."""
-        fields = ("title", "null_hypothesis", "index_names", "adjust", "alpha", "seed", "notes")
+        fields = ("title", "null_hypothesis", "index_names", "adjust", "alpha", "seed", "notes", "partial")
         rows = [
             {"name": row.name, **row.as_record(), "result": row.result and row.result.to_dict()} for row in self._rows()
         ]
-        return json_safe({name: getattr(self, name) for name in fields} | {"rows": rows})
+        graph = {"graph": asdict(self.graph), "missing_edges": self.missing_edges} if self.graph else {}
+        return json_safe({name: getattr(self, name) for name in fields} | graph | {"rows": rows})
 
     def summary(self) -> "Summary":
         """Return a statsmodels summary: how the tests ran, their table, and notes on single rows."""
         from pycit.results.analysis_summary import summarize
 
+        rows, notes = self._rows(_MOST_ROWS_PRINTED), self.notes
+        if len(rows) < len(self):
+            notes += (f"These are the {len(rows)} smallest p-values. to_frame() has every row.",)
+        counts = f"{len(self.results):,} of {len(self):,}; {len(self.rejected):,} rejected (*) at level {self.alpha:g}"
+        verdict = {"Tested": counts}
+        if self.graph and self.results:
+            edges = "; ".join(map(" -- ".join, self.missing_edges))
+            verdict["Missing edges"] = f"the data speak against {'leaving out ' + edges if edges else 'none'}"
         return summarize(
-            self._rows(),
+            rows,
             title=self.title,
             null_hypothesis=self.null_hypothesis,
+            verdict=verdict,
             index_names=self.index_names,
             adjust=self.adjust,
             alpha=self.alpha,
             seed=self.seed,
-            notes=self.notes,
+            notes=notes,
         )
 
     def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
@@ -150,20 +199,30 @@ class Analysis(Report):
 
         Parameters
         ----------
-        kind : {"effects", "standardized", "pvalues"}, optional
+        kind : {"effects", "standardized", "pvalues", "qq", "graph"}, optional
             Estimates with their intervals; slopes for one standard deviation of x given z, which
-            suits features in different units; or p-values. By default, effects if most rows have
-            one and all estimate the same thing.
+            suits features in different units; p-values by row; p-values against their uniform quantiles;
+            or the graph that was checked. By default, the graph if there is one, and else effects if
+            most rows have one and all estimate the same thing. Of over 80 rows, the 40 strongest are drawn.
         ax : matplotlib.axes.Axes, optional
         """
-        from pycit.results.analysis_plots import plot_effects, plot_pvalues
+        from pycit.results.analysis_plots import plot_effects, plot_pvalues, plot_quantiles
 
-        estimands = [result.effect.estimand for result in self.results.values() if result.effect]
+        kinds = ("effects", "standardized", "pvalues", "qq", *(["graph"] if self.graph else []))
+        kind = None if kind is None else check_choice(kind, kinds, "kind")
+        if self.graph and kind in (None, "graph"):
+            return plot_graph(self.graph, self.missing_edges, self.alpha, ax)
+        if not self.results:
+            raise ValueError("No row was tested, so there is nothing to draw.")
+        if kind == "qq":
+            return plot_quantiles(pvalues_of(self.results, list(self.results)), self.title, ax)
+        rows = self._rows(_MOST_ROWS_DRAWN)
+        results = [row.result for row in rows if row.result]
+        estimands = [result.effect.estimand for result in results if result.effect]
         if kind is None:
-            comparable = len(set(estimands)) == 1 and 2 * len(estimands) > len(self.results)
-            kind = "effects" if comparable else "pvalues"
-        check_choice(kind, ("effects", "standardized", "pvalues"), "kind")
-        shown = self._rows(), self.title, self.alpha, bool(self.adjust), ax
+            kind = "effects" if len(set(estimands)) == 1 and 2 * len(estimands) > len(results) else "pvalues"
+        title = self.title + (f": the {len(rows)} smallest p-values of {len(self):,}" if len(rows) < len(self) else "")
+        shown = rows, title, self.alpha, bool(self.adjust), ax
         if kind == "pvalues":
             return plot_pvalues(*shown)
         if not estimands:

@@ -18,6 +18,7 @@ def summarize(
     *,
     title: str,
     null_hypothesis: str,
+    verdict: Mapping[str, str],
     index_names: Sequence[str],
     adjust: str | None,
     alpha: float,
@@ -30,11 +31,11 @@ def summarize(
     facts, details = _shared_and_own(runs)
     if len({result.method for result in results.values()}) == 1:
         facts, details = facts | {label: _variants(runs, label) for label in details}, []
-    tested = f"{len(results):,} of {len(rows):,}; {sum(row.rejected for row in rows):,} rejected (*)"
     adjustment = multitest_methods_names[adjust] if adjust else "none"
     facts = {"Null hypothesis": null_hypothesis} | facts
-    facts |= {"Adjustment": adjustment, "Tested": f"{tested} at level {alpha:g}"}
-    facts["Seed"] = str(seed)
+    facts |= {"Adjustment": adjustment, **verdict, "Seed": str(seed)}
+    if not results:
+        return Summary([Table(facts.items(), title=title)], list(notes))
 
     common = [note for note in next(iter(results.values())).notes if all(note in r.notes for r in results.values())]
     footnotes: dict[str, int] = {}

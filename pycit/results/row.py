@@ -4,7 +4,12 @@ import math
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from pycit.results.escaping import printable
 from pycit.results.result import Result
+from pycit.results.wording import row_label
+
+SPREAD_OF_X = "residual_sd_x"  # the diagnostic of a result that keeps no residuals
+_LONGEST_LABEL = 40
 
 
 class Row(NamedTuple):
@@ -24,9 +29,17 @@ class Row(NamedTuple):
         """The standard deviation of x given z, which standardises the slope; NaN without an estimate."""
         if self.result is None or self.result.effect is None:
             return math.nan
+        if SPREAD_OF_X in self.result.diagnostics:
+            return self.result.diagnostics[SPREAD_OF_X]
         if self.result.residuals is None:
             raise ValueError(f"kind='standardized' needs slopes, and {self.result.method} estimates none; use gcm.")
         return float(self.result.residuals[0].std())
 
     def as_record(self) -> dict[str, float | str]:
         return {**self.numbers, "note": " ".join(self.remarks)}
+
+
+def short_label(name: Hashable) -> str:
+    """A name as a plot shows it."""
+    label = printable(row_label(name))
+    return label if len(label) <= _LONGEST_LABEL else f"{label[:24]}...{label[-13:]}"

@@ -1,0 +1,187 @@
+"""GCM for each of many features given the same covariates, in blocks of matrix products.
+
+The default learner searches once, for y and for the curves that the features have in common, and its smoother serves
+them all. A feature whose residual still goes with a general set of curves and products is regressed on those too.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations, islice, product
+
+import numpy as np
+
+from pycit._base import Array, Options
+from pycit._data import Columns, Sample
+from pycit._data.checks import MIN_ROWS
+from pycit._engine.means import t_outcome
+from pycit._engine.outcome import SMALLEST_PVALUE
+from pycit._engine.row_order import canonical_order
+from pycit._kernels.features import centre
+from pycit._learners import Auto, FitPlan
+from pycit._learners.base import numbers
+from pycit._nuisance.degenerate import check_not_determined
+from pycit.analysis.screens.response import Response, crossed_strata
+from pycit.analysis.screens.smoother import Smoother
+from pycit.analysis.screens.terms import Found, slopes_of, standardised, waves
+from pycit.results import Effect, Result
+from pycit.results.analysis_stack import STACKED
+from pycit.results.row import SPREAD_OF_X
+
+# In a record's `template`: what becomes of a feature that the block does not test.
+ALONE, CONSTANT, TOO_RARE = -1, -2, -3
+LEAST_CARRIERS = 5  # as a single test asks of a class
+
+_MAX_PROBES, _ROWS_A_PROBE = 200, 6
+_PROBE_PENALTY = 1e-3  # for each row
+_ONE_PROBE, _ALL_PROBES = 14.0, 3.0  # a squared t of one, and the normal score of their sum, that call for them all
+_COMMON_CURVES = 3
+_MOST_GAPS = 0.2  # of the rows; with more, those that are left may differ too much from the whole
+_NEARLY_EXACT = 0.99  # an R-squared at which a shared smoother's own error could pass for the residual
+_MAGNITUDES = 1e-30, 1e30
+
+
+class Blocks:
+    """`sample` has y and the covariates. `pilot` holds some of the features, columns x all the table's rows."""
+
+    def __init__(self, sample: Sample, pilot: Array, options: Options) -> None:
+        self._sample, self._alternative = sample, options.get("alternative", "two-sided")
+        self._saddlepoint = options.get("reference", "auto") == "auto"
+        self._y = sample.y.dense()[:, 0] - sample.y.dense().mean()
+        z, order = sample.z.select(sample.z.informative), canonical_order(sample)
+        smoother = Smoother.of_mean(len(z)).plus(slopes_of(z), 0.0)
+        probes = _probes(z)
+        spread = np.zeros(len(z))
+        if z.names:
+            targets = np.vstack([self._y, _common_curves(self._usable(pilot), smoother, probes)])
+            found = Found.search(z.take(order), z.informative, targets[:, order])
+            smoother = smoother.plus(*found.features(z))
+        smoother = smoother.merged()
+        left_out = smoother.residuals(self._y[None])[0] / smoother.slack
+        check_not_determined(sample.y, z, left_out[:, None])
+        if z.names:
+            spread = (
+                Auto()
+                .for_prediction()
+                .fit(z.take(order), numbers(np.abs(left_out)[order]), FitPlan(0))
+                .predict(z)[:, 0]
+            )
+        strata = crossed_strata(self._y - left_out * smoother.slack, spread)
+        self._probes = _new_directions(smoother, probes)
+        self._probe_sizes = np.einsum("kn,kn->k", self._probes, self._probes)
+        self._responses = [
+            Response.of(self._y, s, strata) for s in (smoother, smoother.with_part(self._probes).merged())
+        ]
+        self._r2_y = 1 - left_out @ left_out / (self._y @ self._y)
+
+    def _usable(self, features: Array) -> Array:
+        features = features.compress(self._sample.kept, axis=1)
+        return features[_centred(features)[0] == 0]
+
+    def test(self, features: Array) -> Array:
+        """One record for each of the `features` (columns x all the table's rows), which are overwritten."""
+        from scipy.special import ndtr
+
+        features = features.compress(self._sample.kept, axis=1) if self._sample.n_dropped else features
+        gaps = np.isnan(features) if np.isnan(features.sum()) else None
+        records = np.zeros(len(features), STACKED)
+        records["template"], n_gaps = _centred(features)
+        usable = records["template"] == 0
+        features[~usable] = 0
+        plain = self._responses[0].smoother
+        residuals, loads = plain.residuals(features), features @ self._probes.T
+        noise = np.einsum("kn,kn->k", residuals, residuals) / plain.slack.sum()
+        scores = loads**2 / self._probe_sizes / (noise[:, None] + 1e-300)
+        df = scores.shape[1]
+        curved = (scores.max(axis=1, initial=0) > _ONE_PROBE) | (
+            scores.sum(axis=1) > df + _ALL_PROBES * np.sqrt(2 * df)
+        )
+        residuals[curved] -= loads[curved] @ self._probes
+        with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit, which is left to a test of its own
+            for level, response in enumerate(self._responses):
+                whole = usable & (curved == level) & (n_gaps == 0)
+                records[whole] = response.test(residuals if whole.all() else residuals[whole], self._saddlepoint)
+                for j in np.flatnonzero(usable & (curved == level) & (n_gaps > 0)):
+                    assert gaps is not None
+                    records[j] = response.test_with_gaps(features[j], gaps[j], self._y, self._saddlepoint)[0]
+            records["r2_x"] = 1 - records["r2_x"] / np.einsum("kn,kn->k", features, features)
+        explained = (records["estimate"] * records[SPREAD_OF_X] / self._responses[0].unit) ** 2
+        records["template"][usable & ~(np.maximum(records["r2_x"], explained / 0.9) < _NEARLY_EXACT)] = ALONE
+        sides = {"greater": [1], "less": [-1], "two-sided": [1, -1]}[self._alternative]
+        tails = [ndtr(-side * records["statistic"]) for side in sides]
+        records["pvalue"] = np.clip(len(sides) * np.min(tails, axis=0), SMALLEST_PVALUE, 1)
+        return records
+
+    def templates(self, seed: int) -> list[Result]:
+        """What the rows' results have in common, for the studentised mean and for the saddlepoint."""
+        sample = self._sample
+        effect = Effect("slope: change in y for a unit of x, given z", 0.0, 0.0)
+        usual = replace(t_outcome(0.0, self._alternative, np.inf), effect=effect, diagnostics={"r2_y": self._r2_y})
+        reference = "saddlepoint, as the scores are skewed or sparse"
+        settings = {"split": "each row predicted from other rows"}
+        settings |= dict.fromkeys(("x given z", "y given z"), "auto (shared by the screen)")
+        if levels := sample.y.levels[0]:
+            settings["coding"] = f"{sample.y.names[0]} is 1 for {levels[1]}"
+        return [
+            outcome.as_result("gcm", "Generalised covariance measure (GCM)", sample, (len(sample),) * 2, seed, settings)
+            for outcome in (usual, replace(usual, statistic_name="normal score of the mean", reference=reference))
+        ]
+
+
+def _centred(features: Array) -> tuple[Array, Array]:
+    """Centre in place. Return why each cannot be tested in a block, or 0; and its number of gaps."""
+    facts, n = np.empty((len(features), 4)), features.shape[1]
+    centre(features, facts)
+    n_gaps, width, n_carriers, magnitude = facts.T
+    alone = (n_gaps > min(_MOST_GAPS * n, n - MIN_ROWS)) | ~(magnitude < _MAGNITUDES[1])
+    small = (width < _MAGNITUDES[0]) | (width < 1e-12 * magnitude)
+    return np.select(
+        [alone, width == 0, small, n_carriers < LEAST_CARRIERS], [ALONE, CONSTANT, ALONE, TOO_RARE]
+    ), n_gaps
+
+
+def _probes(z: Columns) -> Array:
+    """General curves and products in the covariates, the coarsest first, as many as the rows allow."""
+    lines = np.clip(slopes_of(z), -5, 5)
+    curved = [line for line in lines if len(np.unique(line)) > 2]
+    cosines = [waves(line, range(1, 9)) for line in curved]
+
+    def in_order() -> Iterator[Array]:
+        yield from (line * line for line in curved)
+        yield from (row for own in cosines for row in own[:3])
+        yield from (a * b for a, b in combinations(lines, 2))
+        yield from (row for degree in range(3, 8) for own in cosines for row in own[degree : degree + 1])
+        for top in range(3):
+            for a, b in combinations(cosines, 2):
+                pairs = product(range(min(top + 1, len(a))), range(min(top + 1, len(b))))
+                yield from (a[i] * b[j] for i, j in pairs if max(i, j) == top)
+            yield from (
+                line * row
+                for line in lines
+                if len(np.unique(line)) == 2
+                for own in cosines
+                for row in own[top : top + 1]
+            )
+
+    found = list(islice(in_order(), min(_MAX_PROBES, len(z) // _ROWS_A_PROBE)))
+    return standardised(np.array(found).reshape(-1, len(z)))
+
+
+def _new_directions(smoother: Smoother, probes: Array) -> Array:
+    """The root that the probes add, without those that the smoother all but spans."""
+    if not len(probes):
+        return probes
+    root = smoother.extension(probes, _PROBE_PENALTY * probes.shape[1])[0]
+    return root[np.einsum("kn,kn->k", root, root) > 0.3]
+
+
+def _common_curves(features: Array, smoother: Smoother, probes: Array) -> Array:
+    """The combinations of the features that go with the probes more than noise could (Marchenko and Pastur's edge)."""
+    residuals = standardised(smoother.residuals(features))
+    loads = residuals @ _new_directions(smoother, probes).T
+    if not loads.size:
+        return features[:0]
+    left, singular, _ = np.linalg.svd(loads, full_matrices=False)
+    combined = left.T[:_COMMON_CURVES] @ residuals
+    # Features that are correlated with each other have a larger edge.
+    edge = (np.sqrt(loads.shape).sum() + 1) * np.minimum(combined.std(axis=1), 1.5)
+    return combined[singular[:_COMMON_CURVES] > edge]

@@ -1,0 +1,82 @@
+"""Which of a table's columns a residual still depends on, in ways that a slope cannot follow."""
+
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._data import Columns
+from pycit._learners.surface.screen import Screen, log_likelihood_ratio
+from pycit.analysis.screens.terms import standardised
+
+_PRODUCT_COLUMNS = 200  # the most promising, whose products are all tried
+_PRODUCTS_CHECKED = 6
+_MARGIN = 1.0  # nats of evidence beyond the log of the number of rivals
+
+
+class Leads(NamedTuple):
+    """For each column: the evidence beyond chance that the residual's mean moves with it, and weaker hints.
+
+    The hints owe nothing to the noise in that mean, so a search that follows them does not fit that noise.
+    """
+
+    excess: Array
+    hints: Array
+
+
+class Survey:
+    """`slopes` are the table's standardised numbers and dummies, and `owners` their columns."""
+
+    def __init__(self, table: Columns, slopes: Array, owners: Array) -> None:
+        is_factor = np.array([len(levels or ()) > 2 for levels in table.levels])
+        self._numbers, self._owners = np.flatnonzero(~is_factor), owners
+        self._screen = Screen(table.select(self._numbers)) if len(self._numbers) else None
+        self._factors = {j: table.values[:, j].astype(np.intp) for j in np.flatnonzero(is_factor)}
+        self._bounded = np.clip(slopes, -4, 4).astype(np.float32)
+        self._by_chance = log(len(is_factor)) + _MARGIN
+        self._width = len(is_factor)
+
+    def __call__(self, residuals: Array, targets: Array, excluded: tuple[int, ...]) -> Leads:
+        """The strongest lead over the `targets`, whose `residuals` these are."""
+        each = [
+            self._leads(*pair, excluded) for pair in zip(standardised(residuals), standardised(targets), strict=True)
+        ]
+        return Leads(*np.max(each, axis=0))
+
+    def _leads(self, residual: Array, target: Array, excluded: tuple[int, ...]) -> Leads:
+        evidence, hints = np.zeros(self._width), np.zeros(self._width)
+        if self._screen is not None:
+            curves = self._screen.curves(residual)
+            bendable = self._screen.n_values > 2
+            evidence[self._numbers] = (curves - np.minimum(np.arange(curves.shape[1]), 1.5)).max(axis=1) * bendable
+            hints[self._numbers] = self._screen.spread(residual)
+        size = standardised(np.abs(residual)[None])[0]
+        for j, codes in self._factors.items():
+            evidence[j], hints[j] = _between(codes, residual), _between(codes, size) + _MARGIN
+        association = (self._bounded @ target.astype(np.float32)) ** 2 / len(target)
+        hints += np.log1p(np.bincount(self._owners, association) / np.bincount(self._owners))
+        excess = evidence - self._by_chance
+        excess[list(excluded)] = hints[list(excluded)] = -np.inf
+        for pair, beyond in self._products(residual, (hints + evidence)[self._owners]):
+            excess[pair] = np.maximum(excess[pair], beyond)
+        return Leads(excess, hints)
+
+    def _products(self, residual: Array, promise: Array) -> list[tuple[Array, float]]:
+        """The pairs of columns whose products go best with the residual, and their evidence beyond chance."""
+        chosen = np.argsort(-promise)[: min(_PRODUCT_COLUMNS, np.isfinite(promise).sum())]
+        values, k = self._bounded[chosen], len(chosen)
+        if k < 2:
+            return []
+        moments = np.abs(np.triu((values * residual.astype(np.float32)) @ values.T, 1)).ravel()
+        count = min(_PRODUCTS_CHECKED, k - 1)
+        left, right = np.divmod(np.argpartition(-moments, count)[:count], k)
+        # Studentised, since among rare columns or long tails one row can make a large moment.
+        scores = standardised(values[left] * values[right]) * residual
+        evidence = scores.sum(axis=1) ** 2 / ((scores**2).sum(axis=1) + 1e-300) / 2 - log(k * (k - 1) / 2)
+        return [(self._owners[chosen[[a, b]]], beyond) for a, b, beyond in zip(left, right, evidence, strict=True)]
+
+
+def _between(codes: Array, values: Array) -> float:
+    counts = np.bincount(codes)
+    return float(log_likelihood_ratio((np.bincount(codes, values) ** 2 / np.maximum(counts, 1)).sum(), len(counts) - 1))

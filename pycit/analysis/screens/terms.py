@@ -1,0 +1,70 @@
+"""Features for a shared smoother: slopes, general curves, and the terms that the default learner finds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._data import Columns
+from pycit._learners import Auto, FitPlan
+from pycit._learners.auto import AutoFit
+from pycit._learners.base import numbers
+
+_SAME = 1 - 1e-9  # a correlation
+
+
+def standardised(values: Array) -> Array:
+    """Columns x rows, each with mean 0 and variance 1, or all zero."""
+    centred = values - values.mean(axis=1, keepdims=True)
+    spread = np.sqrt(np.einsum("kn,kn->k", centred, centred) / centred.shape[1])[:, None]
+    centred /= np.where(spread > 1e-14 * np.abs(values[:, :1]), spread, np.inf)
+    return centred
+
+
+def slopes_of(z: Columns) -> Array:
+    """The numbers and the dummies, standardised."""
+    return standardised(np.ascontiguousarray(z.dense().T))
+
+
+def waves(values: Array, degrees: range) -> Array:
+    """Cosines of one column's ranks, in which ties share a rank."""
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    angles = np.pi * (counts.cumsum() - counts / 2) / len(values)
+    return np.cos(np.outer(degrees[: max(len(counts) - degrees.start, 0)], angles)).take(codes, axis=1)
+
+
+def bends(values: Array) -> Array:
+    """A few curves in one standardised column, each uncorrelated with it."""
+    bounded = np.clip(values, -4, 4)
+    curves = standardised(np.vstack([bounded * bounded, waves(values, range(1, 5))]))
+    return curves - np.outer(curves @ values / len(values), values)
+
+
+@dataclass(frozen=True)
+class Found:
+    """The default learner's terms for some targets (targets x rows) in some of a table's `columns`."""
+
+    columns: tuple[int, ...]
+    fit: AutoFit
+
+    @classmethod
+    def search(cls, table: Columns, columns: tuple[int, ...], targets: Array) -> "Found":
+        return cls(columns, Auto().fit(table.select(columns), numbers(targets.T), FitPlan(0)))
+
+    def features(self, table: Columns, excluded: tuple[int, ...] = ()) -> tuple[Array, Array]:
+        """All but the plain slopes, with their penalties. The `excluded` columns are held at a typical value."""
+        z = table.select(self.columns)
+        values = z.values.copy()
+        for place in np.flatnonzero(np.isin(self.columns, excluded)):
+            values[:, place] = np.sort(values[:, place])[len(z) // 2]
+        z = z.with_values(values)
+        features, penalty = _basis(self.fit, z)
+        unit = standardised(features)
+        lines = slopes_of(z.select(j for j, levels in enumerate(z.levels) if len(levels or ()) <= 2))
+        kept = unit.any(axis=1) & (np.abs(unit @ lines.T).max(axis=1, initial=0) < _SAME * len(z))
+        return features[kept], penalty[kept]
+
+
+def _basis(fit: AutoFit, z: Columns) -> tuple[Array, Array]:
+    basis = fit.surface._basis
+    return np.hstack([f.combine(np.eye(f.size)) for _, f in basis.chunks(z)]), basis.penalty

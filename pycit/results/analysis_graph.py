@@ -1,0 +1,107 @@
+"""A causal graph, as an analysis keeps it and draws it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pycit.results.axes import axes_or_new, label_axes
+from pycit.results.row import short_label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Pair = tuple[str, str]
+Places = dict[str, tuple[float, float]]
+
+_BENDS = (0.0, 0.2, -0.2, 0.35, -0.35, 0.5, -0.5)
+_CLEARANCE = 0.08  # of the drawing's width
+_ARROW = {"arrowstyle": "-|>", "color": "0.35"}
+_HIDDEN_CAUSE = {"arrowstyle": "<|-|>", "color": "0.6"}
+_MISSING = {"arrowstyle": "-", "color": "C3", "linestyle": "--", "linewidth": 1.8}
+
+
+@dataclass(frozen=True)
+class Dag:
+    """Causes come before their effects in `nodes`. A `bidirected` pair has a hidden common cause.
+
+    The rows were chosen on the `selected` nodes, so every independence is conditional on those.
+    """
+
+    nodes: tuple[str, ...]
+    edges: tuple[Pair, ...]
+    bidirected: tuple[Pair, ...] = ()
+    latent: tuple[str, ...] = ()
+    selected: tuple[str, ...] = ()
+    positions: tuple[tuple[str, float, float], ...] = ()
+
+    @property
+    def observed(self) -> tuple[str, ...]:
+        return tuple(node for node in self.nodes if node not in self.latent and node not in self.selected)
+
+
+def plot_graph(dag: Dag, missing: Iterable[Pair], alpha: float, ax: "Axes | None") -> "Axes":
+    """The graph, with a dashed line for each missing edge that the data speak against."""
+    from matplotlib.patches import FancyArrowPatch
+
+    places, missing = _layout(dag), list(missing)
+    ax = axes_or_new(ax, height=min(3.2 + 0.14 * len(dag.nodes), 12))
+    boxes = {}
+    for node, place in places.items():
+        hidden = node not in dag.observed
+        box = {
+            "boxstyle": "round,pad=0.35",
+            "fc": "white" if hidden else "0.93",
+            "ec": "0.5",
+            "ls": ":" if hidden else "-",
+        }
+        text = ax.text(*place, short_label(node), ha="center", va="center", size="small", parse_math=False, bbox=box)
+        text.set_zorder(1)  # drawn first, so that the edges can end at its box
+        boxes[node] = text.get_bbox_patch()
+    ax.plot(*zip(*places.values(), strict=True), linestyle="none")
+    spans = np.ptp(list(places.values()), axis=0)
+    aspect = [ax.bbox.width, ax.bbox.height] / np.where(spans > 0, spans, 1) / ax.bbox.width
+    points = {node: complex(*(place * aspect)) for node, place in places.items()}
+    for pairs, style in ((dag.edges, _ARROW), (dag.bidirected, _HIDDEN_CAUSE), (missing, _MISSING)):
+        for tail, head in pairs:
+            curve = f"arc3,rad={_clearest_bend(points, tail, head, _BENDS[style is not _ARROW :])}"
+            ends = {"patchA": boxes[tail], "patchB": boxes[head], "mutation_scale": 12, "clip_on": False, "zorder": 2}
+            ax.add_artist(FancyArrowPatch(places[tail], places[head], connectionstyle=curve, **ends, **style))
+    ax.margins(0.14, 0.2)
+    ax.set(xticks=[], yticks=[], frame_on=False)
+    count = f"{len(missing) or 'no'} missing edge{'s' * (len(missing) > 1)}"
+    hint = "Dashed: dependent, although the graph says that they are not" if missing else ""
+    label_axes(ax, f"The data speak against {count}, at level {alpha:g}", hint)
+    return ax
+
+
+def _layout(dag: Dag) -> Places:
+    """The graph's own positions; or generations from left to right, each node near its parents."""
+    if len(dag.positions) == len(dag.nodes):
+        return {node: (across, up) for node, across, up in dag.positions}
+    parents = {node: [tail for tail, head in dag.edges if head == node] for node in dag.nodes}
+    depths: dict[str, int] = {}
+    for node in dag.nodes:
+        depths[node] = max((depths[parent] + 1 for parent in parents[node]), default=0)
+    for node in dag.nodes:
+        if not parents[node]:
+            depths[node] = min((depths[head] - 1 for tail, head in dag.edges if tail == node), default=0)
+    places: Places = {}
+    for depth in range(max(depths.values()) + 1):
+        nodes = [node for node in dag.nodes if depths[node] == depth]
+        nodes.sort(key=lambda node: sum(places[parent][1] for parent in parents[node]) / max(len(parents[node]), 1))
+        places |= {node: (depth, rank - (len(nodes) - 1) / 2 + 0.3 * (depth % 2)) for rank, node in enumerate(nodes)}
+    return places
+
+
+def _clearest_bend(points: dict[str, complex], tail: str, head: str, bends: tuple[float, ...]) -> float:
+    """The first arc that keeps clear of the other nodes, or else the one that comes nearest to it."""
+    start, end, along = points[tail], points[head], np.linspace(0, 1, 30)[:, None]
+    others = np.array([point for node, point in points.items() if node not in (tail, head)])
+
+    def clearance(bend: float) -> float:
+        arc = start + (end - start) * (along - 2j * bend * along * (1 - along))
+        return float(np.abs(arc - others).min(initial=_CLEARANCE))
+
+    return max(bends, key=clearance)
