@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _NUMERAL = re.compile(
     r"(?P<after>\s?[^\d\s.,)+\-\u2212][^\s)]{0,11})?[\s)-]*"
 )
 _BOUND = re.compile(r"\s*[<>≤≥=~]")
+_CODE = re.compile(r"(?P<zero>0)?\d+(?P<letter>[A-Z])?")
 _CURRENCY_CODE = re.compile(r"[A-Z]{3}\s|(?i:kr|rs|fr|rp)\.?\s?")
 
 
@@ -44,6 +46,12 @@ def unit_of(label: Label) -> str | None:
     return ((match["before"] or "") + (match["after"] or "")).strip()
 
 
+def _are_codes(labels: Sequence[Label]) -> bool:
+    """Say whether labels are codes such as 01, 02 and 2A: no amount has both leading zeros and letters."""
+    found = [_CODE.fullmatch(str(label)) for label in labels]
+    return all(found) and all(any(match[part] for match in filter(None, found)) for part in ("zero", "letter"))
+
+
 def check_numerals(block: Block, insist: str) -> None:
     """Refuse text that is mostly numbers in one unit, by its labels or by its rows. `insist` says how to overrule."""
     labels, name, codes = block.labels or (), block.names[0], block.values[:, 0]
@@ -54,6 +62,8 @@ def check_numerals(block: Block, insist: str) -> None:
         return
     rows = np.bincount(codes, minlength=len(labels))[::step]
     if 2 * count <= len(units) and 2 * rows[[other == unit for other in units]].sum() <= rows.sum():
+        return
+    if not unit and _are_codes(labels):
         return
     odd = np.array([unit_of(label) != unit or bool(_BOUND.match(str(label))) for label in labels])
     if odd.any():

@@ -24,6 +24,8 @@ def read(cells, term="v"):
     ("cells", "cell"),
     [
         *(([*SCALE, mark], mark) for mark in ("missing", "\\N", ".a", "<1", "7+", "3 mg")),
+        ([*SCALE, "2A"], "2A"),
+        ([*(f"0{j}" for j in SCALE), "none"], "none"),
         ([0, 1, "unknown"], "unknown"),
         ([*"12" * 10, "refused", "absent", "no idea"], "refused"),
         ([f"{j} mg" for j in SCALE] + ["1 g"], "1 g"),
@@ -52,6 +54,7 @@ def test_the_first_cell_that_is_no_number_is_named(cells, cell):
         [f"Q{j}" for j in range(12)],
         ["0", "0", "0", "A", "B"],
         ["0", "1"],
+        [*(f"{j:02}" for j in range(1, 20)), "2A"],
     ],
 )
 def test_labels_with_digits_are_a_category(cells):
