@@ -59,6 +59,4 @@ def _say(kind: str, message: str) -> None:
         lambda match: f"{flag_of(match[1])} {match[2] or match[3] or ''}".strip(),
         message,
     )
-    if "numbers stored as text, such as" in message:
-        message += " If its decimal mark is unclear, name it with --decimal."
     print(f"pycit: {kind}: {' '.join(message.split())}", file=sys.stderr)

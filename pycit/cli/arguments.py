@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import codecs
+from collections.abc import Sequence
 from difflib import get_close_matches
 from importlib.metadata import version
-from typing import Any, NoReturn
+from typing import NoReturn
 
+from pycit._base import Option
 from pycit.analysis import by_group, compare, screen, simulate_size
 from pycit.cli.flags import Function, add_flags
 from pycit.cli.output import FORMATS
@@ -43,7 +44,9 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise ValueError(f"{message}. See '{self.prog} --help'.")
 
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+    def parse_known_args(  # type: ignore[override]  # the stub's overloads are for namespaces of other classes
+        self, args: Sequence[str] | None = None, namespace: argparse.Namespace | None = None
+    ) -> tuple[argparse.Namespace, list[str]]:
         parsed, unknown = super().parse_known_args(args, namespace)
         if unknown and unknown[0].startswith("--"):
             flags = [flag for action in self._actions for flag in action.option_strings]
@@ -108,7 +111,7 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _layout(examples: list[str]) -> dict[str, Any]:
+def _layout(examples: list[str]) -> dict[str, Option]:
     epilog = "examples:\n" + "\n".join(f"  {example}" for example in examples)
     return {"epilog": epilog, "formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
 
@@ -120,16 +123,19 @@ def _add_keywords(parser: argparse.ArgumentParser, analyses: list[Function], lef
     parser.set_defaults(keywords=keywords)
 
 
-def _add_names(parser: Any, flag: str, purpose: str, metavar: str = "COLUMN") -> None:
+def _add_names(parser: argparse._ActionsContainer, flag: str, purpose: str, metavar: str = "COLUMN") -> None:
     parser.add_argument(flag, nargs="+", action="extend", metavar=metavar, help=purpose)
 
 
 def _add_file(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="CSV, TSV, Parquet, Excel, Stata or .rds; - is standard input.")
+    parser.add_argument(
+        "file", metavar="FILE", help="Text, Parquet, Excel, Stata, SPSS, SAS or .rds; - is standard input."
+    )
     reading = parser.add_argument_group("reading the file")
     reading.add_argument("--sep", type=_separator, help="One character, or 'tab'. By default it is detected.")
     reading.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','. By default detected.")
-    reading.add_argument("--encoding", type=_encoding, default="utf-8", help="Default: %(default)s.")
+    reading.add_argument("--encoding", type=_encoding, help="By default UTF-8, UTF-16 or Windows-1252, as detected.")
+    _add_names(reading, "--na-values", "Cells that mean a missing value, in place of NA, N/A and the like.", "TEXT")
     reading.add_argument("--sheet", help="The sheet's name, if a workbook has several tables.")
 
 
@@ -145,4 +151,4 @@ def _encoding(text: str) -> str:
         "".encode(text)
     except LookupError:
         raise argparse.ArgumentTypeError(f"{text!r} is no encoding") from None
-    return "utf-8-sig" if codecs.lookup(text).name == "utf-8" else text
+    return text

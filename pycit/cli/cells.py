@@ -1,23 +1,25 @@
-"""Cells as people type them: decimal commas, grouped thousands, currencies and marks for a missing value."""
+"""Cells as people type them: decimal commas, grouped thousands, currencies, units and marks for a missing value."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from pycit._data.blocks import plain_label
+from pycit._base import Array
+from pycit._data.blocks import Label, label_key
+from pycit._data.numerals import is_currency
 
 # Missing in any column. "None" is not among them, since it is a common level of a treatment.
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"]
 MISSING += ["#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NULL!"]  # as Excel's errors are in a workbook
 _MISSING_NUMBER = {*map(str.lower, MISSING), "none", "n.a.", ".", "..", "-", "--", "\u2013", "\u2014", "?"}
 _TRUTH = {"true": 1.0, "false": 0.0}
-_CURRENCIES = "$€£¥"
 _PLAIN = str.maketrans("\u2212\u00a0\u202f\u2019", "-  '")
+_ONES = str.maketrans("23456789", "1" * 8)
+_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 def _number_pattern(mark: str, group: str) -> re.Pattern[str]:
@@ -27,75 +29,116 @@ def _number_pattern(mark: str, group: str) -> re.Pattern[str]:
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _DIGITS = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
-_DECORATED = re.compile(rf"(\(?)([+-]?) ?[{_CURRENCIES}]? ?(.*?) ?[{_CURRENCIES}%]?(-?)(\)?)", re.DOTALL)
+_DECORATED = re.compile(
+    r"(?P<open>\(?)(?P<sign>[+-]?) ?(?P<before>[^\d\s.,+()-]{1,3}\.?(?: |(?=[\d+-])))??"
+    r"(?P<number>[+-]?[.,]?\d(?:[\d.,']| (?=\d))*(?:[eE][+-]?\d+)?)"
+    r" ?(?P<after>[^\d\s.,+()-][^\s()]{0,11}?)?(?P<minus>-?)(?P<close>\)?)"
+)
+_CODE_LETTER = re.compile(r".*\d[A-Za-z]")  # 2A is a code, and 2 A a current
 
 
-def single_spaced(text: str) -> str:
-    """Return text without outer spaces, and with any other white space as one plain space."""
-    return " ".join(text.split())
+def tidy_text(text: str) -> str:
+    """Return text without outer spaces, with any other white space as one plain space, and in one Unicode form."""
+    return label_key(" ".join(text.split()))
 
 
-def _bare(cell: str) -> str:
-    """Return a cell without its currency or percent sign, and an accountant's (5) or 5- as -5."""
-    if cell[-1:].isdigit() and cell[:1].isdigit() and cell.isascii():
-        return cell
-    match = _DECORATED.fullmatch(cell.translate(_PLAIN))
-    if match is None or bool(match[1]) != bool(match[5]):
-        return cell
-    return ("-" if match[1] else "") + match[4] + match[2] + match[3]
+def _bare(cell: str) -> tuple[str, str]:
+    """Return a cell's number, with an accountant's (5) or 5- as -5, and its currency or unit."""
+    if cell[-1:].isdigit() and cell[:1].isdigit() and cell.isascii() and " " not in cell:
+        return cell, ""
+    cell = cell.translate(_PLAIN)
+    match = _DECORATED.fullmatch(cell)
+    if match is None or bool(match["open"]) != bool(match["close"]) or _CODE_LETTER.fullmatch(cell):
+        return cell, ""
+    if match["before"] and not is_currency(match["before"]):
+        return cell, ""
+    sign = ("-" if match["open"] else "") + match["minus"] + match["sign"]
+    return sign + match["number"], (match["before"] or "").strip() + (match["after"] or "")
+
+
+def _is_sign(unit: str) -> bool:
+    """Say whether a unit is one that a spreadsheet adds to a number, and so may be missing from other cells."""
+    return unit in ("", "%") or (is_currency(unit) and not unit.isalpha())
 
 
 def _marks(cell: str) -> list[str]:
-    """Return the decimal marks under which a cell is a number."""
-    bare = _bare(cell)
+    """Return the decimal marks under which a cell is a number or an amount."""
+    bare = _bare(cell)[0]
     return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(bare)]
 
 
 def is_number(cell: str) -> bool:
-    """Say whether a cell is a number under either decimal mark."""
-    return bool(_marks(cell))
+    """Say whether a cell is a number under either decimal mark. One with a unit, such as 24h, may be a name."""
+    return bool(_marks(cell)) and _is_sign(_bare(cell)[1])
+
+
+def is_missing(cell: str) -> bool:
+    """Say whether a cell would be a missing value among numbers."""
+    return cell.lower() in _MISSING_NUMBER
+
+
+def is_word(cell: str) -> bool:
+    """Say whether a cell is text, and no number or missing value."""
+    return not is_missing(cell) and not _marks(cell)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """Return the mark that the cells prove, or None if they prove neither or both. 1,234 proves nothing."""
-    proven = {marks[0] for marks in map(_marks, cells) if len(marks) == 1}
+    shapes = {cell.translate(_ONES) for cell in cells}  # far fewer than the cells
+    proven = {marks[0] for marks in map(_marks, shapes) if len(marks) == 1}
     return proven.pop() if len(proven) == 1 else None
 
 
-def tidy_column(column: pd.Series, decimal: str | None) -> pd.Series:
-    """Return a column of text as numbers if it clearly holds them, and otherwise as trimmed labels."""
-    if column.dtype.kind != "O":
-        return column
+def distinct_cells(column: pd.Series) -> tuple[Array, list[Label]]:
+    """Return codes, -1 where a cell is empty, into the column's distinct cells with their text tidied."""
     codes, distinct = pd.factorize(column)
-    cells = [single_spaced(cell) if isinstance(cell, str) else cell for cell in distinct.tolist()]
-    numbers = _as_numbers(cells, decimal)
-    if numbers is not None:
-        return pd.Series(np.array([*numbers, np.nan])[codes], column.index)
-    labels = [cell if isinstance(cell, str) else str(plain_label(cell)) for cell in cells]
-    if labels == distinct.tolist():
-        return column
-    return pd.Series(np.array([*(None if s in MISSING else s for s in labels), None])[codes], column.index)
+    spellings: dict[str, str] = {}
+
+    def spelled(cell: str) -> str:
+        """Return the first spelling of a label that a spreadsheet's autocorrection has changed in some cells."""
+        return spellings.setdefault(cell if cell.isascii() else cell.translate(_TYPED), cell)
+
+    return codes, [spelled(tidy_text(cell)) if isinstance(cell, str) else cell for cell in distinct.tolist()]
 
 
-def _as_numbers(cells: list[Any], decimal: str | None) -> list[float] | None:
-    bare: dict[str, str] = {}
+def numbers_among(column: pd.Series, decimal: str | None) -> Array | None:
+    """Return a column's numbers with NaN for its words, or None if they can be read in two ways."""
+    if column.dtype.kind != "O":
+        return column.to_numpy()
+    codes, cells = distinct_cells(column)
+    readable = [isinstance(cell, int | float) or (isinstance(cell, str) and not is_word(cell)) for cell in cells]
+    numbers = as_numbers([cell if ok else "" for cell, ok in zip(cells, readable, strict=True)], decimal)
+    return None if numbers is None else np.array([*numbers, np.nan], float)[codes]
+
+
+def as_numbers(cells: Sequence[Label], decimal: str | None, units: bool = True) -> list[float] | None:
+    """Return the cells as numbers, with whole ones exact, or None unless all of them clearly are numbers.
+
+    With `units`, amounts in one unit, such as 120 mg, are numbers too.
+    """
+    bare: dict[str, tuple[str, str]] = {}
     for cell in cells:
         if not isinstance(cell, str):
             if not isinstance(cell, int | float):
                 return None
-        elif cell.lower() not in _MISSING_NUMBER and cell.lower() not in _TRUTH:
+        elif not is_missing(cell) and cell.lower() not in _TRUTH:
             bare[cell] = _bare(cell)
-            if not any(pattern.fullmatch(bare[cell]) for pattern in _NUMBER.values()):
+            if not any(pattern.fullmatch(bare[cell][0]) for pattern in _NUMBER.values()):
                 return None
-    if len(set(_CURRENCIES).intersection("".join(bare))) > 1:
+    texts = [text for text, _ in bare.values()]
+    found = {unit for text, unit in bare.values() if unit or text.strip("0.,")}  # zero needs no unit
+    if len(found - {""}) > 1 or not (all(map(_is_sign, found)) or (units and len(found) == 1)):
         return None
-    marks = [mark for mark, pattern in _NUMBER.items() if all(map(pattern.fullmatch, bare.values()))]
-    if len(marks) == 2 and any("," in text or "." in text for text in bare.values()):
+    marks = [mark for mark, pattern in _NUMBER.items() if all(map(pattern.fullmatch, texts))]
+    if len(marks) == 2 and any("," in text or "." in text for text in texts):
         marks = [decimal] if decimal else []
     if not marks:
         return None
-    value = {cell: float(text.translate(_DIGITS[marks[0]])) for cell, text in bare.items()}
-    value |= {cell: number / 100 for cell, number in value.items() if "%" in cell}
-    return [
-        value.get(cell, _TRUTH.get(cell.lower(), np.nan)) if isinstance(cell, str) else float(cell) for cell in cells
-    ]
+    value = {cell: _value(text.translate(_DIGITS[marks[0]]), unit) for cell, (text, unit) in bare.items()}
+    return [value.get(cell, _TRUTH.get(cell.lower(), np.nan)) if isinstance(cell, str) else cell for cell in cells]
+
+
+def _value(digits: str, unit: str) -> float:
+    if unit == "%":
+        return float(digits) / 100
+    return int(digits) if digits.lstrip("+-").isdigit() and len(digits) < 300 else float(digits)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from argparse import Namespace
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from pycit._base import Option
 from pycit.analysis import by_group, compare, screen, simulate_size
 from pycit.analysis.keywords import check_method
 from pycit.cli.flags import Function, flag_of, keywords_of, keywords_of_tests
-from pycit.methods import TESTS
+from pycit.cli.options import ReadOptions
+from pycit.cli.selection import Selection
+from pycit.methods import SPECS, TESTS
 from pycit.r_compat import cross_check
 from pycit.results.report import Report
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _ANALYSES: dict[str, Function] = {"compare": compare, "screen": screen, "size": simulate_size}
-_NAME_IN_FORMULA = re.compile(r"`([^`]+)`|([^\W\d][\w.]*+)(?!\s*\()")
+_LABEL_KEYWORDS = ("by", "cluster", "strata")
 
 
 def run_command(arguments: Namespace) -> Report:
@@ -28,16 +29,18 @@ def run_command(arguments: Namespace) -> Report:
     function = _choose_function(arguments, options)
     if "formula" in given and "~" not in arguments.formula:
         raise ValueError(f"The formula {arguments.formula!r} must have the form 'y ~ x | z' or 'y ~ x'.")
-    data = _diabetes() if arguments.command == "demo" else _read(arguments.file, arguments)
+    selection = _selection(arguments)
+    data = _diabetes() if arguments.command == "demo" else _read(arguments.file, selection, arguments)
     if "unlabeled" in options:
-        options["unlabeled"] = _read(options["unlabeled"], arguments)
+        alike = Selection(names=frozenset(data.columns), labels=frozenset(selection.typed_as_labels()), optional=True)
+        options["unlabeled"] = _read(options["unlabeled"], alike, arguments)
     if function is screen:
         features = _features(arguments, data)
         return screen(data, arguments.y, features, given=arguments.given, **options)
     return function(arguments.formula, data=data, **options)
 
 
-def _choose_function(arguments: Namespace, options: dict[str, Any]) -> Function:
+def _choose_function(arguments: Namespace, options: dict[str, Option]) -> Function:
     """Return the function to call, fit `options` to it, and refuse a flag that would have no effect."""
     given = vars(arguments)
     function = _ANALYSES.get(arguments.command, by_group)
@@ -64,38 +67,37 @@ def _choose_function(arguments: Namespace, options: dict[str, Any]) -> Function:
     return function
 
 
-def _features(arguments: Namespace, data: DataFrame) -> list[Any]:
+def _features(arguments: Namespace, data: DataFrame) -> list[str | dict[str, list[str]]]:
     groups = {name: columns for name, *columns in arguments.group or ()}
     if len(groups) < len(arguments.group or ()) or not all(groups.values()):
         raise ValueError("Each --group takes a name of its own, and then its columns.")
-    used = {arguments.y, vars(arguments).get("cluster"), *(arguments.given or ())}.union(*groups.values())
+    used = _selection(arguments).names
     singles = arguments.features or [name for name in data.columns if name not in used]
     return [*singles, *({name: columns} for name, columns in groups.items())]
 
 
-def _read(file: str, arguments: Namespace) -> DataFrame:
+def _selection(arguments: Namespace) -> Selection:
+    """Return the columns that the formula and the flags name."""
+    given = vars(arguments)
+
+    def named(*keywords: str) -> frozenset[str]:
+        values = [given[keyword] for keyword in keywords if given.get(keyword)]
+        return frozenset(name for value in values for name in ([value] if isinstance(value, str) else value))
+
+    designs = {design for spec in SPECS.values() for design in spec.designs}
+    names = named("y", "by", "features", "given", *designs).union(*(group[1:] for group in given.get("group") or ()))
+    others = arguments.command == "screen" and not arguments.features
+    return Selection(given.get("formula", ""), names, named(*_LABEL_KEYWORDS), others)
+
+
+def _read(file: str, selection: Selection, arguments: Namespace) -> DataFrame:
     from pycit.cli.files import read_table
 
     sheet = arguments.sheet if file == arguments.file else None
-    table = read_table(file, sep=arguments.sep, decimal=arguments.decimal, encoding=arguments.encoding, sheet=sheet)
-    return _spelled_as(_names_typed(vars(arguments)), table)
-
-
-def _names_typed(given: dict[str, Any]) -> set[str]:
-    names = {quoted or bare for quoted, bare in _NAME_IN_FORMULA.findall(given.get("formula", ""))}
-    names.update(given[key] for key in ("y", "cluster") if key in given)
-    lists = [given.get(key) or () for key in ("by", "features", "given")]
-    return names.union(*lists, *(group[1:] for group in given.get("group") or ()))
-
-
-def _spelled_as(typed: Iterable[str], table: DataFrame) -> DataFrame:
-    """Rename each column that a typed name matches but for its letter case, unless that is ambiguous."""
-    typed, columns = sorted(typed), [str(name) for name in table.columns]
-    for name in typed:
-        alike = [j for j, column in enumerate(columns) if column.casefold() == name.casefold()]
-        if len(alike) == 1 and columns[alike[0]] not in typed:
-            columns[alike[0]] = name
-    return table.set_axis(columns, axis=1)
+    na_values = None if arguments.na_values is None else tuple(arguments.na_values)
+    return read_table(
+        file, ReadOptions(selection, arguments.sep, arguments.decimal, arguments.encoding, sheet, na_values)
+    )
 
 
 def _diabetes() -> DataFrame:

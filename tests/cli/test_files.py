@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from pycit._base import PycitWarning
-from pycit.cli.files import read_table
+from pycit.cli import files, streams
+from pycit.cli.options import ReadOptions
+from pycit.cli.selection import Selection
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -23,6 +25,10 @@ TABLE = pd.DataFrame(
         "dose": ["None", "a; b", "high, or more", "None", "low"],
     }
 )
+
+
+def read_table(file, **options):
+    return files.read_table(file, ReadOptions(**options))
 
 
 def assert_same(found, expected=TABLE):
@@ -95,6 +101,10 @@ def test_white_space_makes_no_new_label(read):
     assert read("k,a\u00a0b\n1,far west\n2, far\u00a0west \n")["a b"].tolist() == ["far west"] * 2
 
 
+def test_a_curled_apostrophe_makes_no_new_label(read):
+    assert read("k,v\n1,d\u2019Azur\n2,d'Azur\n").v.tolist() == ["d\u2019Azur"] * 2
+
+
 def test_r_write_table(read):
     assert read('"a" "b"\n"1" 0.5 "u v"\n"2" 1.5 "w"\n').to_dict("list") == {
         "a": [0.5, 1.5],
@@ -102,15 +112,23 @@ def test_r_write_table(read):
     }
 
 
+def test_a_separator_within_quotes_is_none(read):
+    assert read('"a" "b"\n' + '1 "u; v"\n' * 5).b.tolist() == ["u; v"] * 5
+
+
+def test_names_that_read_as_numbers(read):
+    assert list(read("a,inf,0.5\n1,2,3\n4,5,7\n", selection=Selection("a ~ inf"))) == ["a", "inf"]
+
+
 def test_years_as_names(read):
     assert list(read("Sales\nid,2019,2020\n1,5,6\n2,7,8\n")) == ["id", "2019", "2020"]
 
 
 def test_a_total_is_left_out_and_a_short_line_is_reported(read):
-    with pytest.warns(PycitWarning, match="'Total'"):
+    with pytest.warns(PycitWarning, match="line 4 is a summary"):
         assert read("k,v\n1,2\n2,3\nTotal,5\n").to_dict("list") == {"k": [1, 2], "v": [2, 3]}
     assert len(read("k,v\nTotal,2\nPart,3\nTotal,5\n")) == 3
-    with pytest.warns(PycitWarning, match="Line 3 has 2 of 3 fields"):
+    with pytest.warns(PycitWarning, match="2 of 3 fields on line 3"):
         read("a,b,c\n1,2,3\n4,6\n7,8,9\n")
 
 
@@ -121,11 +139,11 @@ def test_a_total_is_left_out_and_a_short_line_is_reported(read):
         ("a,b\n", "no rows of data"),
         ("a:b\n1:2\n", "--sep"),
         ("1.5,2\n2.5,3\n", "no row of column names"),
-        ("a,b\n1,5,2,5\n3,5,4,5\n", "Line 2 has 4 fields"),
+        ("a,b\n1,5,2,5\n3,5,4,5\n", "4 fields on line 2"),
         ("a,b\n" + "1,2\n" * 300 + "1,2,3\n", "line 302"),
         ('a,b\n1,2\n3,"4\n5,6\n', "stray quote"),
-        ("é,b\n1,2\n".encode("cp1252"), "--encoding"),
-        ("a,b\n1,2\n".encode("utf-16"), "--encoding"),
+        (("東京,b\n" + "大阪、,2\n" * 300).encode("shift_jis"), "--encoding"),
+        ("a,b\n1,2\n".encode("utf-32"), "--encoding"),
     ],
 )
 def test_refusals(read, content, message):
@@ -133,16 +151,39 @@ def test_refusals(read, content, message):
         read(content)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_a_named_encoding(read, encoding):
-    assert_same(read(TABLE.to_csv(index=False).encode(encoding), encoding=encoding))
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-8-sig"])
+def test_the_encodings_of_spreadsheets_need_no_flag(read, encoding):
+    assert_same(read(TABLE.to_csv(index=False).encode(encoding)))
+
+
+def test_a_wrong_code_page_is_mentioned_when_a_name_is_not_found(read):
+    with pytest.raises(ValueError, match="read as Windows-1252; --encoding"):
+        read("доза,y\n1,2\n3,4\n".encode("cp1251"), selection=Selection("y ~ доза"))
+
+
+def test_a_named_encoding(read):
+    assert_same(read(TABLE.to_csv(index=False).encode("mac_roman"), encoding="mac_roman"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+def test_a_file_longer_than_the_sample_that_shows_its_encoding(read, encoding, monkeypatch):
+    text = "k,v\n" + "1,north\n" * 2000 + "2,süd\n3,sûd\n" * 2000
+    for size in range(40_000, 40_016, 2):  # some end within a letter
+        monkeypatch.setattr(streams, "_SAMPLE", size)
+        assert read(text.encode(encoding)).v.iloc[-1] == "sûd"
+    monkeypatch.setattr(streams, "_SAMPLE", 1000)
+    assert read(text.encode(encoding)).v.nunique() == 3
+
+
+def test_a_space_before_a_quote_far_down_the_file(read):
+    assert read("k,v\n" + "1, a\n" * 300 + '2, "b, c"\n').v.unique().tolist() == ["a", "b, c"]
 
 
 def test_gzip_parquet_and_stata(tmp_path):
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(TABLE.to_csv().encode()))
     assert_same(read_table(str(tmp_path / "t.csv.gz")))
     TABLE.set_index("y").to_parquet(tmp_path / "t.parquet")
-    assert_same(read_table(str(tmp_path / "t.parquet")))
+    assert_same(read_table(str(tmp_path / "t.parquet"))[list(TABLE)])
     plain = TABLE[["y", "x", "dose"]]
     plain.astype({"dose": "category"}).to_stata(tmp_path / "t.DTA", write_index=False)
     assert_same(read_table(str(tmp_path / "t.DTA")), plain)
@@ -173,7 +214,7 @@ def test_excel(tmp_path):
     assert_same(read_table(path, sheet="pilot"), TABLE[:3])
 
 
-@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "dta", "rds"])
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "dta", "rds", "sav", "por", "sas7bdat", "xpt"])
 def test_a_damaged_file(tmp_path, suffix):
     (tmp_path / f"t.{suffix}").write_bytes(b"not what it claims to be")
     with pytest.raises(ValueError, match="cannot be read as"):
