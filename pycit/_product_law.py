@@ -29,14 +29,14 @@ class Tolerance:
     reach: float
     log_error: float
 
-    def exceeded(self, left: Array, right: Array) -> Array:
-        """For the studentised mean of each column of `left` times each of `right` (rows x columns).
+    def exceeded(self, left: Array, right: Array, n: float) -> Array:
+        """For the studentised mean of each column of `left` times each of `right`, as if on `n` rows.
 
         To second order, its tail at t is the normal one times exp(|skewness| t^3 / 3 - (kurtosis - 6 / n) t^4 / 12).
         """
-        skewness, kurtosis = sum_moments(left, right)
+        skewness, kurtosis = sum_moments(left, right, n)
         t = np.linspace(0, self.reach, 11)[:, None, None]
-        error = np.abs(skewness) * t**3 / 3 - (kurtosis - 6 / len(left)) * t**4 / 12
+        error = np.abs(skewness) * t**3 / 3 - (kurtosis - 6 / n) * t**4 / 12
         # The expansion fails where less than one jump is expected; such jumps all lie on one side.
         lopsided = (skewness**2 > _LOPSIDED * kurtosis) & (kurtosis > 0.1)
         return (error.max(axis=0) > self.log_error) | lopsided
@@ -47,10 +47,10 @@ FAR_TAIL = Tolerance(reach=5.0, log_error=0.25)
 ORDINARY_LEVELS = Tolerance(reach=3.0, log_error=0.4)
 
 
-def sum_moments(left: Array, right: Array) -> tuple[Array, Array]:
+def sum_moments(left: Array, right: Array, n: float) -> tuple[Array, Array]:
     """Left x right columns: their products' third and fourth moments, were they independent, over sqrt(n) and n."""
     (left_third, left_fourth), (right_third, right_fourth) = _shape(left), _shape(right)
-    return np.outer(left_third, right_third) / np.sqrt(len(left)), np.outer(left_fourth, right_fourth) / len(left)
+    return np.outer(left_third, right_third) / np.sqrt(n), np.outer(left_fourth, right_fourth) / n
 
 
 def _shape(values: Array) -> tuple[Array, Array]:
@@ -103,8 +103,14 @@ class Support:
         return cls(sums[totals > 0] / totals[totals > 0, None], counts[totals > 0].astype(float), second_moments)
 
 
-def normal_score(left: Support, right: Support, total: float, squares: float) -> float:
-    """The standard normal quantile that matches `total`, a sum of products whose squares sum to `squares`."""
+def normal_score(
+    left: Support, right: Support, total: float, squares: float, inflation: float, *, repetition: float
+) -> float:
+    """The standard normal quantile that matches `total`, a sum of products whose squares sum to `squares`.
+
+    Its variance is `inflation` times that of independent rows, of which `repetition` comes from rows that repeat.
+    """
+    total, squares = total / np.sqrt(inflation * repetition), squares / repetition
     sizes = left.counts.sum(axis=0)
     n, products = sizes.sum(), (left.points @ right.points.T).ravel()
     pooled = np.outer(left.counts.sum(axis=1), right.counts.sum(axis=1)).ravel() / n**2
@@ -120,7 +126,7 @@ def normal_score(left: Support, right: Support, total: float, squares: float) ->
     values -= shares @ values
     if not values.max() > 1e-9:
         return float(total / np.sqrt(squares))
-    deviation, squares = abs(total) / size, squares / size**2
+    n, deviation, squares = n / repetition, abs(total) / size, squares / size**2
     variances = (n * shares * values**2).cumsum()
     jump = n * shares @ values**3 / variances[-1]
     if jump < 0:
@@ -138,18 +144,22 @@ def normal_score(left: Support, right: Support, total: float, squares: float) ->
 
 @dataclass(frozen=True, eq=False)
 class SlopeTest:
-    """The test of ry - slope * rx against rx, at any slope. `inflation` multiplies the variance of their sum."""
+    """The test of ry - slope * rx against rx, at any slope. `rx` is `weighted` in the products."""
 
     rx: Array
     ry: Array
     strata: Array
     inflation: float
+    repetition: float
+    weighted: Array
 
     def normal_score(self, slope: float) -> float:
         rest = self.ry - slope * self.rx
-        products = (self.rx * rest)[:, 0]
-        supports = Support.of(self.rx, self.strata), Support.of(rest, self.strata)
-        return normal_score(*supports, products.sum() / np.sqrt(self.inflation), float(products @ products))
+        products = (self.weighted * rest)[:, 0]
+        supports = Support.of(self.weighted, self.strata), Support.of(rest, self.strata)
+        return normal_score(
+            *supports, products.sum(), float(products @ products), self.inflation, repetition=self.repetition
+        )
 
     def interval(self, estimate: float, step: float, quantile: float) -> tuple[float, float]:
         """The slopes whose normal score is within `quantile` of zero. `step` is about a standard error."""

@@ -7,7 +7,9 @@ import numpy as np
 from pycit._base import Array, warn
 from pycit._data.blocks import Block
 from pycit._data.checks import (
+    MAX_LEVELS,
     MIN_ROWS,
+    DroppedRows,
     Uninformative,
     check_category,
     check_magnitudes,
@@ -18,12 +20,13 @@ from pycit._data.checks import (
 from pycit._data.columns import Columns
 from pycit._data.containers import UserData
 from pycit._data.copies import CONSTANT, find_originals
+from pycit._data.lags import lag_functions
 from pycit._data.question import ROLES, Question, read_question
-from pycit._data.repeats import warn_if_rows_repeat
 from pycit._data.sample import Sample
+from pycit._data.sampling import design_of, sampled_rows
 from pycit._data.terms import evaluate_terms, inputs_of
 from pycit._data.unlabeled import coded_like, read_unlabeled, single_columns, stacked
-from pycit._designs import Clustered, Design
+from pycit._designs import Design
 
 _CHUNK_CELLS = 1 << 16  # columns are interleaved a cache-sized piece at a time
 
@@ -35,6 +38,9 @@ def as_sample(
     data: UserData = None,
     *,
     cluster: UserData = None,
+    time: UserData = None,
+    weights: UserData = None,
+    strata: UserData = None,
     unlabeled: UserData = None,
     missing: str = "drop",
 ) -> Sample:
@@ -43,27 +49,27 @@ def as_sample(
         return x
     if missing not in ("drop", "raise"):
         raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
-    question = read_question(x, y, z, data, cluster)
-    roles, labels = question.blocks, [] if question.cluster is None else [question.cluster]
-    kept, gappy = complete_rows([*roles[0], *roles[1], *roles[2], *labels])
+    question = read_question(x, y, z, data, {"cluster": cluster, "time": time, "weights": weights, "strata": strata})
+    roles = question.blocks
+    complete, gappy = complete_rows([block for part in (*roles, *question.sampling.values()) for block in part])
+    kept, n_incomplete = complete & sampled_rows(question.sampling), np.count_nonzero(~complete)
     n = int(np.count_nonzero(kept))
-    losses = [f"{len(kept) - n:,} of {len(kept):,} rows have a missing value in {quoted(gappy)}"] if gappy else []
+    losses = [f"{n_incomplete:,} of {len(kept):,} rows have a missing value in {quoted(gappy)}"] if gappy else []
     if n < MIN_ROWS:
         shortage = f"A test needs at least {MIN_ROWS} complete rows, but there are {n}"
         raise ValueError(f"{': '.join([shortage, *losses])}.")
-    if gappy:
-        *roles, labels = ([block.take(kept) for block in blocks] for blocks in (*roles, labels))
+    if n < len(kept):
+        roles = [[block.take(kept) for block in blocks] for blocks in roles]
     if unlabeled is not None:
         roles[0], roles[2] = _with_unlabeled(unlabeled, question, roles[0], roles[2], losses)
     if losses and missing == "raise":
         raise ValueError(f"{'; '.join(losses)}. Fill them in, or pass missing='drop'.")
     if question.terms is not None:
         roles = list(map(evaluate_terms, question.terms, roles))
-    sample = _assemble(question, roles, Clustered(_cluster_codes(labels[0])) if labels else Design(), kept, n)
+    sample = _assemble(question, roles, design_of(question.sampling, kept), kept, n)
     if losses:
-        warn(f"{'; '.join(losses)}. They were dropped.")
-    if not labels:
-        warn_if_rows_repeat(sample.x, sample.z)
+        message = f"{'; '.join(losses)}. They were dropped."
+        warn(DroppedRows(message) if gappy else message)
     return sample
 
 
@@ -73,7 +79,7 @@ def _with_unlabeled(
     """Stack the usable unlabeled rows under x and z, so that both get the same terms and codes."""
     found = read_unlabeled(unlabeled, question.columns[0], question.columns[2])
     if question.terms is not None:
-        found = list(map(inputs_of, question.terms[::2], found))
+        found = [inputs_of(*part, lag_functions({})) for part in zip(question.terms[::2], found, strict=True)]
     extra = list(map(coded_like, found[0] + found[1], single_columns(x + z)))
     kept, gappy = complete_rows(extra)
     if gappy:
@@ -85,23 +91,12 @@ def _with_unlabeled(
     return [[stacked(block, next(below)) for block in single_columns(role)] for role in (x, z)]
 
 
-def _cluster_codes(labels: Block) -> Array:
-    codes = (labels.ids or labels).values[:, 0]
-    if codes.dtype.kind == "f" and np.spacing(np.abs(codes).max()) > 1:
-        warn(
-            f"cluster holds floats as large as {np.abs(codes).max():.0e}, where different ids round to one value. "
-            "Read the ids as text or as nullable integers."
-        )
-    if labels.labels is None:
-        codes = np.unique(codes, return_inverse=True)[1]
-    if not codes.any():
-        raise ValueError("cluster has one label in all rows, and a test needs several clusters.")
-    return codes
-
-
 def _assemble(question: Question, roles: list[list[Block]], design: Design, kept: Array, n: int) -> Sample:
-    for block in (*roles[0], *roles[1], *roles[2]):
+    for block in (*roles[0], *roles[1]):
+        check_category(block, MAX_LEVELS)
+    for block in roles[2]:
         check_category(block)
+    for block in (*roles[0], *roles[1], *roles[2]):
         warn_of_spellings(block)
     n_all = len(roles[0][0].values)
     values = [_matrix(blocks, rows) for blocks, rows in zip(roles, (n_all, n, n_all), strict=True)]

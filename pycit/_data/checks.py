@@ -12,7 +12,7 @@ from pycit._data.blocks import Block
 from pycit._data.numerals import check_numerals
 
 MIN_ROWS = 20
-MAX_LEVELS = 1000
+MAX_LEVELS = 1000  # of a category that is held as dummies
 CLUSTER_ADVICE = "pass cluster= to a test that takes it, such as gcm or rbpt"
 _LABELS_READ = 200
 _SMALLEST, _LARGEST = 1e-60, 1e60  # variances of products take fourth powers, which must stay within a float's range
@@ -21,6 +21,10 @@ _DATE = re.compile(r"\s*(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/. ])(?:\d\d?|[A-Za-
 
 class Uninformative(ValueError):
     """A column says nothing that a test could condition on: it is constant, an id or a date."""
+
+
+class DroppedRows(str):
+    """The warning that incomplete rows were dropped, which an analysis gives once for all its tests."""
 
 
 def complete_rows(blocks: list[Block]) -> tuple[Array, list[str]]:
@@ -66,7 +70,7 @@ def quoted(names: list[str], shown: int = 5) -> str:
     return ", ".join(map(repr, names[:shown])) + more
 
 
-def check_category(block: Block) -> None:
+def check_category(block: Block, most_levels: float = np.inf) -> None:
     """Refuse a column of labels that is really a date, a number or an id, or has too many levels."""
     if block.labels is None:
         return
@@ -85,16 +89,16 @@ def check_category(block: Block) -> None:
             f"{name!r} has {count:,} labels in {rows:,} rows, so it looks like an id. Leave it out. "
             f"If it marks rows that belong together, {CLUSTER_ADVICE}."
         )
-    if count > MAX_LEVELS:
+    if count > most_levels:
         raise ValueError(
-            f"{name!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. Merge rare levels. "
+            f"{name!r} has {count:,} levels, and outside z the limit is {most_levels:,}. Merge rare levels. "
             f"If it marks rows that belong together, leave it out and {CLUSTER_ADVICE}."
         )
 
 
 def warn_of_spellings(block: Block) -> None:
     """Warn of labels that differ only in letter case or spaces. They stay apart: Aa and AA are genotypes."""
-    if block.labels is None or block.declared:
+    if block.labels is None or block.declared or len(block.labels) > MAX_LEVELS:
         return
     seen: dict[str, object] = {}
     for label in block.labels:

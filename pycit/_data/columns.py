@@ -97,7 +97,7 @@ class Columns:
         """Return the values with each factor as dummies for all levels but its first."""
         if not any(self.levels):
             return self.values
-        widths = np.array([1 if levels is None else len(levels) - 1 for levels in self.levels])
+        widths = self.dense_widths
         starts = np.cumsum(widths) - widths
         dense = np.zeros((len(self), widths.sum()))
         for column, start, levels in zip(self.values.T, starts, self.levels, strict=True):
@@ -107,6 +107,15 @@ class Columns:
                 rows = np.flatnonzero(column)
                 dense[rows, column[rows].astype(np.intp) + (start - 1)] = 1.0
         return dense
+
+    @property
+    def dense_widths(self) -> Array:
+        """How many of the columns of `dense` each column gives."""
+        return np.array([len(levels) - 1 if levels else 1 for levels in self.levels], np.intp)
+
+    @property
+    def dense_width(self) -> int:
+        return sum(len(levels) - 1 if levels else 1 for levels in self.levels)
 
     @property
     def dense_names(self) -> tuple[str, ...]:

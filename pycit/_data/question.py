@@ -1,13 +1,16 @@
-"""What the caller asks: which columns are x, y, z and the cluster."""
+"""What the caller asks: which columns are x, y and z, and which say how the rows were sampled."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pycit._data.blocks import Block
 from pycit._data.containers import UserData
 from pycit._data.formula import Term, parse_formula, variables_of
+from pycit._data.lags import lag_functions
 from pycit._data.roles import Reader
+from pycit._data.sampling import Sampling, read_sampling, sampling_names
 from pycit._data.tables import is_table
 from pycit._data.terms import inputs_of
 
@@ -20,12 +23,12 @@ class Question(NamedTuple):
     blocks: list[list[Block]]
     named: list[bool]
     terms: list[list[Term]] | None
-    cluster: Block | None
+    sampling: Sampling
     columns: list[list[Block]]  # as the table has them, before any is lagged or filled in
 
 
-def read_question(x: UserData, y: UserData, z: UserData, data: UserData, cluster: UserData) -> Question:
-    """Read a formula, column names or values."""
+def read_question(x: UserData, y: UserData, z: UserData, data: UserData, design: Mapping[str, UserData]) -> Question:
+    """Read a formula, column names or values, and the keywords of the `design`."""
     if isinstance(x, str) and data is None:
         raise TypeError(f"{x!r} names columns, so their table must be given as data=.")
     reader = Reader(data)
@@ -33,9 +36,10 @@ def read_question(x: UserData, y: UserData, z: UserData, data: UserData, cluster
     if isinstance(x, str) and y is None and ("~" in x or x not in reader.available):
         if z is not None:
             raise TypeError("With a formula, z goes after the bar: 'y ~ x | z'.")
-        terms = parse_formula(x, reader.available, reader.names_in(cluster, "cluster") or ())
+        terms = parse_formula(x, reader.available, sampling_names(reader, design))
         columns = [reader.lookup(variables_of(part), "formula") for part in terms]
-        blocks = list(map(inputs_of, terms, columns))
+        sampling = read_sampling(reader, design)
+        blocks = [inputs_of(*part, lag_functions(sampling)) for part in zip(terms, columns, strict=True)]
         named = [True] * 3
         alone = [[term[0].text for term in part if len(term) == 1] for part in terms]
     elif x is None or y is None:
@@ -44,7 +48,7 @@ def read_question(x: UserData, y: UserData, z: UserData, data: UserData, cluster
     else:
         read = list(map(reader.read, (x, y, z), ROLES))
         blocks, named = [pair[0] for pair in read], [pair[1] for pair in read]
-        columns = blocks
+        columns, sampling = blocks, read_sampling(reader, design, x, y)
         alone = [names or [] for names in map(reader.names_in, (x, y, z), ROLES)]
     for role, found in zip(ROLES[:2], blocks, strict=False):
         if not found:
@@ -53,11 +57,4 @@ def read_question(x: UserData, y: UserData, z: UserData, data: UserData, cluster
         for name in alone[first]:
             if name in alone[second]:
                 raise ValueError(f"{name!r} is in both {ROLES[first]} and {ROLES[second]}; keep it in one.")
-    return Question(blocks, named, terms, None if cluster is None else _read_cluster(reader, cluster), columns)
-
-
-def _read_cluster(reader: Reader, cluster: UserData) -> Block:
-    blocks, _ = reader.read(cluster, "cluster")
-    if len(blocks) != 1 or len(blocks[0].names) != 1:
-        raise ValueError("cluster must be one column name, or one label a row.")
-    return blocks[0]
+    return Question(blocks, named, terms, sampling, columns)

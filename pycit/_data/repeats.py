@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pycit._base import Array, warn
-from pycit._data.checks import CLUSTER_ADVICE
+from pycit._base import Array
 from pycit._data.columns import Columns
 
 _MIN_UNITS = 10
@@ -14,8 +13,8 @@ _SAMPLED_ROWS = 4096
 _MAX_DISAGREEMENT = 0.25  # of what chance would give; rounding merges a few units
 
 
-def warn_if_rows_repeat(x: Columns, z: Columns) -> None:
-    """Warn if a continuous column repeats its values, and x and the numbers in z repeat with it.
+def repeated_units(x: Columns, z: Columns) -> tuple[Array, str] | None:
+    """Return the units' codes and the column's name, if a continuous column repeats, and x and z's numbers with it.
 
     Categories in z are left out, since they may tell a unit's rows apart (an insurer within a ZIP code).
     """
@@ -28,22 +27,18 @@ def warn_if_rows_repeat(x: Columns, z: Columns) -> None:
         ordered = np.sort(column)
         changes = ordered[1:] != ordered[:-1]
         if np.count_nonzero(changes) > _MAX_DISTINCT * len(column):
-            return
+            return None
         starts = np.flatnonzero(np.concatenate(([True], changes, [True])))
         distinct = ordered[starts[:-1]]
         # Most values must repeat: a heap at zero or at a cap is no cluster.
         if len(distinct) < _MIN_UNITS or np.mean(np.diff(starts) > 1) < 0.5 or _on_a_grid(distinct):
             continue
         if len(pairs) == 1 and _are_round(distinct):  # doses or heaped answers, and nothing repeats with them
-            return
+            return None
         unit = np.searchsorted(distinct, column)
-        if all(_constant_within(other.values[:, k], unit, len(distinct)) for other, k in pairs):
-            warn(
-                f"The {len(column):,} rows repeat about {len(distinct):,} values of {role.names[j]!r} and of "
-                "the other numbers in x and z. If such rows measure one unit they are not independent, and "
-                f"the p-value is too small: average each unit's rows, or {CLUSTER_ADVICE}."
-            )
-        return
+        together = all(_constant_within(other.values[:, k], unit, len(distinct)) for other, k in pairs)
+        return (unit, role.names[j]) if together else None
+    return None
 
 
 def _on_a_grid(distinct: Array) -> bool:

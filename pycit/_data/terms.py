@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
 
@@ -10,16 +10,18 @@ import numpy as np
 
 from pycit._base import Array
 from pycit._data.blocks import Block, label_key
-from pycit._data.checks import check_category, complete_rows
+from pycit._data.checks import MAX_LEVELS, check_category, complete_rows
 from pycit._data.containers import is_a, may_be_rounded, read_column
 from pycit._data.expressions import Code, Input
 from pycit._data.formula import Factor, Term, variables_of
 
+Functions = Mapping[str, Callable[..., Any]]
 
-def inputs_of(terms: list[Term], columns: list[Block]) -> list[Block]:
+
+def inputs_of(terms: list[Term], columns: list[Block], lags: Functions) -> list[Block]:
     """Return the columns in which a row must be complete, given those of `variables_of` with all their rows."""
     table: dict[Input, Block] = dict(zip(variables_of(terms), columns, strict=True))
-    return [_column(key, table) for key in _inputs(terms)]
+    return [_column(key, table, lags) for key in _inputs(terms)]
 
 
 def evaluate_terms(terms: list[Term], inputs: list[Block]) -> list[Block]:
@@ -41,13 +43,13 @@ def _inputs(terms: list[Term]) -> list[Input]:
     return list(dict.fromkeys(key for f in factors for key in (f.code.inputs if f.code else f.variables)))
 
 
-def _column(key: Input, table: Mapping[Input, Block]) -> Block:
+def _column(key: Input, table: Mapping[Input, Block], lags: Functions) -> Block:
     """Return an input in all rows of the table, with gaps where it has no value."""
     if not isinstance(key, Code):
         return table[key]
-    inputs = [_column(inner, table) for inner in key.inputs]
+    inputs = [_column(inner, table, lags) for inner in key.inputs]
     if key.whole:
-        block = _still_a_category(_compute(key, inputs), inputs[0])
+        block = _still_a_category(_compute(key, inputs, lags), inputs[0])
     else:
         kept = complete_rows(inputs)[0]
         block = _spread(_defined(key, [column.take(kept) for column in inputs]), kept)
@@ -85,7 +87,7 @@ def _defined(code: Code, inputs: list[Block]) -> Block:
     """Compute code from complete rows, where it must have a value in each."""
     if code.source == "_0":
         return inputs[0]._replace(names=(code.text,))
-    block = _compute(code, inputs)
+    block = _compute(code, inputs, {})
     undefined = block.gaps() | np.isinf(block.values)
     if undefined.any():
         count = np.count_nonzero(undefined.any(axis=1))
@@ -93,8 +95,8 @@ def _defined(code: Code, inputs: list[Block]) -> Block:
     return block
 
 
-def _compute(code: Code, inputs: list[Block]) -> Block:
-    value, declared = _run(code, inputs)
+def _compute(code: Code, inputs: list[Block], lags: Functions) -> Block:
+    value, declared = _run(code, inputs, lags)
     if isinstance(value, dict):  # a spline's basis
         value = np.column_stack([column for key, column in value.items() if not str(key).startswith("__")])
     if np.ndim(value) == 0 or len(value) != len(inputs[0].values):
@@ -108,13 +110,14 @@ def _compute(code: Code, inputs: list[Block]) -> Block:
     return block.as_category() if declared and not np.isinf(block.values).any() else block
 
 
-def _run(code: Code, inputs: list[Block]) -> tuple[Any, bool]:
+def _run(code: Code, inputs: list[Block], lags: Functions) -> tuple[Any, bool]:
     """Evaluate code that sees its own columns and formulaic's transforms, and none of our names."""
     from formulaic import ModelSpec
     from formulaic.transforms import TRANSFORMS
     from formulaic.utils.stateful_transforms import stateful_eval
 
-    names = {**TRANSFORMS, **{f"_{j}": _series(block, code.compares_order) for j, block in enumerate(inputs)}}
+    columns = {f"_{j}": _series(block, code.compares_order) for j, block in enumerate(inputs)}
+    names = {**TRANSFORMS, **lags, **columns}
     try:
         with np.errstate(all="ignore"):  # undefined values get an error of their own
             value = stateful_eval(code.source, names, {}, {}, ModelSpec(formula=[]))
@@ -140,7 +143,7 @@ def _series(block: Block, with_order: bool) -> Any:
 
 def _interact(left: Block, right: Block) -> Block:
     for block in (left, right):
-        check_category(block)
+        check_category(block, MAX_LEVELS if left.labels is None or right.labels is None else np.inf)
     if left.labels is not None and right.labels is not None:
         width = len(right.labels)
         cells, codes = np.unique(left.values[:, 0] * width + right.values[:, 0], return_inverse=True)

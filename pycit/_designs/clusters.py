@@ -5,37 +5,40 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycit._base import Array
-from pycit._designs.base import Design, Variance
+from pycit._designs.base import Design, Grouped, Variance
+from pycit._designs.jackknife import compact, jackknife_terms, moulton_factor, totals_by
+from pycit._designs.summands import Summands
 
 MIN_CLUSTERS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Clustered(Design):
-    """The variance is the sum of the squared totals of centred scores, on clusters - 1 degrees of freedom."""
+class Clustered(Grouped):
+    """The variance is the sum of the squares of the clusters' `jackknife_terms`."""
 
-    codes: Array
+    @classmethod
+    def of(cls, *codes: Array) -> Design:
+        if not all(column.any() for column in codes):
+            raise ValueError("cluster has one label in all rows, and a test needs several clusters.")
+        return cls(*codes)
 
-    @property
-    def units(self) -> Array:
-        return self.codes
+    def describe(self, summands: Summands | None) -> dict[str, str]:
+        text = f"{np.count_nonzero(np.bincount(self.codes)):,}"
+        effective = {} if summands is None else {"effective clusters": f"{self.variance(summands).df.min() + 1:,.1f}"}
+        return {"clusters": text} | effective | super().describe(summands)
 
-    def with_independent_rows(self, count: int) -> Design:
-        return Clustered(np.concatenate([self.codes, self.codes.max() + 1 + np.arange(count)]))
+    def variance(self, summands: Summands) -> Variance:
+        codes = enough_clusters(self.codes)
+        terms, df = jackknife_terms(codes, summands)
+        totals = totals_by(codes, terms)
+        return Variance(totals.T @ totals, df)
 
-    def describe(self) -> dict[str, str]:
-        return {"clusters": f"{len(np.unique(self.codes)):,}"}
-
-    def variance(self, scores: Array, leverage: Array | None) -> Variance:
-        totals = totals_by(self.codes, scores - scores.mean(axis=0))
-        if len(totals) < MIN_CLUSTERS:
-            raise ValueError(f"cluster has {len(totals)} groups in the test rows; at least {MIN_CLUSTERS} are needed.")
-        return Variance(totals.T @ totals, len(totals) - 1.0)
-
-    def inflation(self, scores: Array, leverage: Array | None, sizes: Array | None) -> Array:
-        return np.maximum((totals_by(self.codes, scores) ** 2).sum(axis=0) / ((scores**2).sum(axis=0) + 1e-300), 1)
+    def repetition(self, summands: Summands) -> float:
+        return moulton_factor(compact(self.codes), summands)
 
 
-def totals_by(codes: Array, values: Array) -> Array:
-    """Groups x columns, for the groups that have rows."""
-    return np.column_stack([np.bincount(codes, column) for column in values.T])[np.bincount(codes) > 0]
+def enough_clusters(codes: Array) -> Array:
+    codes = compact(codes)
+    if codes.max() + 1 < MIN_CLUSTERS:
+        raise ValueError(f"cluster has {codes.max() + 1} groups in the test rows; at least {MIN_CLUSTERS} are needed.")
+    return codes

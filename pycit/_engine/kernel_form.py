@@ -8,7 +8,8 @@ import numpy as np
 from pycit._base import Array, child_seed
 from pycit._chunks import row_tiles
 from pycit._data import Columns
-from pycit._engine.scores import products
+from pycit._data.checks import MAX_LEVELS
+from pycit._designs.summands import products
 from pycit._kernels.streams import normals
 from pycit._learners.kernel_ridge import gaussian_kernel, landmark_root
 from pycit._learners.surface.inputs import Scaler
@@ -106,4 +107,4 @@ class KernelForm:
 
     def _points(self, z: Columns) -> Array:
         inputs = self._scaler(z)
-        return np.concatenate([inputs.linear, *self._scaler.indicators(inputs)]).T
+        return np.concatenate([np.zeros((1, len(z))), inputs.linear, *self._scaler.indicators(inputs, MAX_LEVELS)]).T

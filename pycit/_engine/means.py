@@ -26,8 +26,9 @@ def studentised_mean(
 ) -> Outcome:
     """sqrt(n) mean / sd of one score a row, with divisor n unless Student's form is asked for."""
     values = scores.matrix()
-    variance, df = scores.variance(values)
-    mean, error = float(values.mean()), sqrt(variance[0, 0]) / len(values)
+    variance, weights = scores.variance(), scores.sample.design.weights
+    size, df = len(values) if weights is None else weights.sum(), float(variance.df[0])
+    mean, error = float(values.sum() / size), sqrt(variance.matrix[0, 0]) / size
     if student and df == inf:
         df = len(values) - 1.0
         error *= sqrt(len(values) / df)
@@ -50,20 +51,33 @@ def risk_gap(scores: Scores, seed: int = 0, student: bool = False) -> Outcome:
 
 def standardised(scores: Scores) -> tuple[Array, Array, float, bool]:
     """Each varying product's studentised mean or normal score, their correlation, t's df, and whether the latter."""
-    left, right = (side[:, side.any(axis=0)] for side in (scores.left, scores.right))
-    scores = replace(scores, left=left, right=right)
-    values = scores.matrix()
-    covariance, df = scores.variance(values)
+    used = scores.left.any(axis=0)
+    scores = replace(scores.mapped(lambda left: left[:, used]), right=scores.right[:, scores.right.any(axis=0)])
+    left, right, values = scores.summands.weighted(scores.left), scores.right, scores.matrix()
+    if not values.size:
+        return np.zeros(0), np.zeros((0, 0)), inf, False
+    covariance, df = scores.variance()
     varies = covariance.diagonal() > 0
+    common = float(df[varies].max(initial=0)) or inf
     errors = np.sqrt(covariance.diagonal()[varies])
     correlation = covariance[np.ix_(varies, varies)] / errors / errors[:, None]
     if not scores.is_irregular():
-        return values.sum(axis=0)[varies] / errors, correlation, df, False
+        return _on_common_df(values.sum(axis=0)[varies] / errors, df[varies]), correlation, common, False
     # The fewer the rows that carry each product, the less their own correlations can be trusted.
-    doubt = min(1.0, len(errors) * sum_moments(left, right)[1].max())
+    doubt = min(1.0, len(errors) * sum_moments(left, right, len(left) / scores.repetition())[1].max())
     units = [side / np.linalg.norm(side, axis=0) for side in (left, right)]
     independent = np.kron(*(unit.T @ unit for unit in units))[np.ix_(varies, varies)]
-    return scores.normal_scores()[varies], doubt * independent + (1 - doubt) * correlation, df, True
+    means = _on_common_df(scores.normal_scores()[varies], df[varies])
+    return means, doubt * independent + (1 - doubt) * correlation, common, True
+
+
+def _on_common_df(statistics: Array, df: Array) -> Array:
+    """The t statistics with the same p-values on the largest of the degrees of freedom."""
+    if not len(df) or df.min() == df.max():
+        return statistics
+    from scipy.special import stdtr, stdtrit
+
+    return np.sign(statistics) * -stdtrit(df.max(), np.maximum(stdtr(df, -np.abs(statistics)), 1e-100))
 
 
 def largest_mean(scores: Scores, alternative: str, n_resamples: int, seed: int) -> Outcome:

@@ -11,6 +11,7 @@ from pycit._data import Columns
 from pycit._designs.base import row_inflation
 from pycit._engine.outcome import Outcome
 from pycit._engine.ranks import rank_among, resample
+from pycit._engine.residuals import residuals_of_all_rows
 from pycit._joint import joint_family
 from pycit._joint.at_z import MeanLoss, dense_draws, excess_spread
 from pycit._learners.losses import Loss, LossLike, as_loss
@@ -72,8 +73,17 @@ def loss_rank(fits: Fits, resampler: Resampler, draws: str, n_resamples: int, la
     if law is not None and fits.models.law.is_searched:
         # A change of spread along z that the fitted law missed must not pass for evidence.
         widening = excess_spread(at_z, law, test.x.values, y, fits.loss, fits.split.stream("spread"))
-        null = null if widening == 1 else null.mean() + (null - null.mean()) * widening
-    return rank_among(observed, null, "mean loss", draws, "less")
+        null = widened(null, widening)
+    return rank_among(observed, widened(null, np.sqrt(dependence_factor(fits))), "mean loss", draws, "less")
+
+
+def widened(null: Array, factor: float) -> Array:
+    return null if factor == 1 else null.mean() + (null - null.mean()) * factor
+
+
+def dependence_factor(fits: Fits) -> float:
+    """The variance of a sum of products, over that under a law which draws each row by itself."""
+    return 1.0 if fits.split.sample.design.units is None else residuals_of_all_rows(fits).widening()
 
 
 def _covariance_rank(fits: Fits, resampler: Resampler, draws: str, n_resamples: int, law: Conditional) -> Outcome:
@@ -83,7 +93,7 @@ def _covariance_rank(fits: Fits, resampler: Resampler, draws: str, n_resamples: 
     observed, null = _observed_and_null(fits, covariance, resampler, n_resamples, None)
     if fits.models.law.mean_learner is not None:
         null *= np.sqrt(np.mean(row_inflation(fit.leverage)))
-    return rank_among(observed, null, "residual covariance", draws, "greater")
+    return rank_among(observed, null * np.sqrt(dependence_factor(fits)), "residual covariance", draws, "greater")
 
 
 def _observed_and_null(

@@ -7,10 +7,11 @@ import numpy as np
 
 from pycit._base import Array, Rng
 from pycit._data import Columns, Sample
+from pycit._designs import Design
 from pycit._engine.outcome import Outcome
 from pycit._engine.scores import Scores
 from pycit._learners import OutOfFold
-from pycit._nuisance import Fits, Part, as_seed
+from pycit._nuisance import Fits, Models, Part, as_seed
 from pycit._nuisance.degenerate import ROUNDING, is_rounding
 from pycit._parallel import single_threaded_blas
 from pycit._product_law import ORDINARY_LEVELS
@@ -24,19 +25,29 @@ def residuals(fits: Fits, part: Part = "test") -> Scores:
     return residual_products(fits, part, fits.split.part(part).x.dense(), *fits.regress_both(part))
 
 
+def residuals_of_all_rows(fits: Fits) -> Scores:
+    """By the default learner, for judging how the rows depend on each other."""
+    whole = replace(fits.unsplit(), models=Models.of("auto"), all_rows=True)
+    return residuals(whole)
+
+
 def residual_products(fits: Fits, part: Part, x: Array, x_fit: OutOfFold, y_fit: OutOfFold) -> Scores:
     """The same for any function `x` of x and z."""
     sample, leverage = fits.split.part(part), None
     y = sample.y.dense()
     if x_fit.leverage is not None and y_fit.leverage is not None:
         leverage = min(x_fit.leverage.mean(axis=1), y_fit.leverage.mean(axis=1), key=np.sum)
-    pair, fitted = (_residual(x, x_fit), _residual(y, y_fit)), np.hstack([x_fit.smooth(x), y_fit.smooth(y)])
-    return Scores(sample, None, *pair, fitted, fits.plan.tolerance, leverage, pair)
+    pair, fitted = (
+        (residual(x, x_fit, sample.design), residual(y, y_fit, sample.design)),
+        np.hstack([x_fit.smooth(x), y_fit.smooth(y)]),
+    )
+    left_out = None if x_fit.fitted is None else (x - x_fit.prediction) * pair[0].any(axis=0)
+    return Scores(sample, None, *pair, fitted, fits.plan.tolerance, leverage, left_out, pair)
 
 
 def with_first_levels(residual: Array, role: Columns) -> Array:
     """Add the residual of each category's first level, so that no level is special."""
-    ends = np.cumsum([len(levels) - 1 if levels else 1 for levels in role.levels])
+    ends = role.dense_widths.cumsum()
     pairs = [
         (end, len(levels) - 1) for end, levels in zip(ends, role.levels, strict=True) if levels and len(levels) > 2
     ]
@@ -45,8 +56,12 @@ def with_first_levels(residual: Array, role: Columns) -> Array:
     return np.hstack([residual, first.T])
 
 
-def _residual(target: Array, fit: OutOfFold) -> Array:
-    residual = target - fit.prediction
+def residual(target: Array, fit: OutOfFold, design: Design) -> Array:
+    """What the scores take of a fit."""
+    residual = target - (fit.prediction if fit.fitted is None else fit.fitted)
+    if design.units is not None:
+        # Predictions from other units all share those units' mean error.
+        residual -= np.average(residual, axis=0, weights=design.weights)
     if fit.leverage is not None:
         residual *= np.sqrt(1 - fit.leverage)  # gives the rows that are hard to predict their due weight
     if target.shape[1] > 1:
@@ -55,7 +70,7 @@ def _residual(target: Array, fit: OutOfFold) -> Array:
 
 
 def check_pairs(sample: Sample) -> None:
-    count = len(sample.x.dense_names) * len(sample.y.dense_names)
+    count = sample.x.dense_width * sample.y.dense_width
     if count > MAX_PRODUCTS:
         raise ValueError(f"x and y give {count:,} pairs of columns or levels; the limit is {MAX_PRODUCTS:,}.")
 
@@ -76,7 +91,9 @@ def from_residuals(
     pair, seed = (np.array(sample.x.values), np.array(sample.y.values)), as_seed(rng)
     scores = Scores(sample, None, *pair, tolerance=ORDINARY_LEVELS if reference == "auto" else None, residuals=pair)
     with single_threaded_blas():
+        sample.design.check_persistence(scores.summands)
         outcome = conclude(scores, seed % 2**63)
     null = f"the residuals {', '.join(sample.x.names)} and {', '.join(sample.y.names)} are uncorrelated"
     outcome = replace(outcome, null_text=outcome.null_text or null)
-    return outcome.as_result(method, title, sample, (0, len(sample)), seed, {"split": "none: the residuals were given"})
+    settings = {"split": "none: the residuals were given"} | sample.design.describe(scores.summands)
+    return outcome.as_result(method, title, sample, (0, len(sample)), seed, settings)

@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pycit._base import Rows, child_seed, warn
+from pycit._base import Array, Rows, child_seed, warn
 from pycit._data import Sample
+from pycit._designs import Summands
+from pycit._engine.inferred import evident_design, serial_design
 from pycit._engine.outcome import Outcome, bonferroni, twice_the_median
+from pycit._engine.residuals import residuals_of_all_rows
 from pycit._engine.row_order import canonical_order
 from pycit._engine.scores import Scores
 from pycit._learners import Learner, NuisanceStore
@@ -45,28 +48,98 @@ def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
     with single_threaded_blas():
         sample = models.prepare(sample)
         check_classes(sample, 0 if plan.shares_rows else plan.scheme.n_folds or 0)
-        plan = plan.suited_to(sample, test.method)
+        # A known law is exact as it is.
+        undeclared = not sample.design.declared and models.law.mean_learner is not None
+        found = evident_design(sample, plan) if undeclared else None
+        if found is None:
+            attempt = _Attempt.of(test, sample, plan, models)
+            if undeclared and not plan.is_fixed and attempt.reports:
+                found = serial_design(sample, attempt.residuals_in_order(), attempt.both_residuals_in_order)
+        if found is not None:
+            attempt = _Attempt.of(test, replace(sample, design=found.design), plan, models)
+            attempt = replace(attempt, outcome=attempt.outcome.noting(found.note))
+        return attempt.result(test, inferred=found is not None)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """A test under one design. `fits` has the rows in this `order`, which `parts` refer to."""
+
+    outcome: Outcome
+    reports: list[Report]
+    fits: Fits
+    sample: Sample
+    order: Array | None
+    parts: Parts
+
+    @classmethod
+    def of(cls, test: Test, sample: Sample, plan: Plan, models: Models) -> "_Attempt":
+        plan = plan.suited_to(sample, test.method, models.learner.selects_terms)
         # A known law may hold one value a row, and a split that was asked for goes by position.
         by_value = (plan.shares_rows or plan.in_sample) and models.law.mean_learner is not None
         order = canonical_order(sample) if by_value else None
         sample = sample if order is None else sample.take(order)
         parts = plan.parts(sample, child_seed(plan.seed, 0))
+        fits = Fits(Split.whole(sample, plan.seed), plan, models, plan.shares_rows, NuisanceStore())
         try:
-            outcome, reports = _repeat(test, without_determined(sample), plan, models, parts)
+            fits = replace(fits, split=Split.whole(without_determined(sample), plan.seed))
+            return cls(*_repeat(test, fits, parts), fits, sample, order, parts)
         except Determined as reason:
             warn(note := reason.message + "; p = 1.")
-            outcome, reports = Outcome(0.0, "not computed", 1.0, "not needed", "two-sided", notes=(note,)), []
-            outcome = replace(outcome, null_text=test.null_text)
-    if order is not None and outcome.residuals is not None:
-        given = np.argsort(order[parts[0][1]] if len(parts) == 1 else order)
-        outcome = replace(outcome, residuals=(outcome.residuals[0][given], outcome.residuals[1][given]))
-    settings = {"split": plan.describe(len(parts))} | usual_settings(reports) | _describe(sample, models)
-    outcome = replace(outcome, diagnostics={**pooled_diagnostics(reports), **outcome.diagnostics})
-    return outcome.as_result(test.method, test.title, sample, _sizes(parts, len(sample)), plan.seed, settings)
+            outcome = Outcome(0.0, "not computed", 1.0, "not needed", "two-sided", notes=(note,))
+            return cls(replace(outcome, null_text=test.null_text), [], fits, sample, order, parts)
+
+    def residuals_in_order(self) -> dict[str, Array]:
+        """Those of x and y that the test found on its way, in the user's order; zero where a row was not tested."""
+        found: dict[str, Array] = {}
+        for (_, rows), report in zip(self.parts, self.reports, strict=False):
+            for role, values in report.residuals.items():
+                whole = found.setdefault(role, np.zeros((len(self.sample), values.shape[1])))
+                whole[rows if self.order is None else self.order[rows]] = values
+        return found
+
+    def both_residuals_in_order(self) -> list[Array]:
+        scores = residuals_of_all_rows(self.fits)
+        return [side if self.order is None else side[_positions(self.order)] for side in (scores.left, scores.right)]
+
+    def result(self, test: Test, inferred: bool) -> Result:
+        outcome, plan, sample, parts = self.outcome, self.fits.plan, self.sample, self.parts
+        settings = {"split": plan.describe(len(parts), sample.design)} | usual_settings(self.reports)
+        settings |= _describe(sample, self.fits.models) | sample.design.describe(self._summands(inferred))
+        if self.order is not None and outcome.residuals is not None:
+            given = _positions(self.order[parts[0][1]] if len(parts) == 1 else self.order)
+            outcome = replace(outcome, residuals=(outcome.residuals[0][given], outcome.residuals[1][given]))
+        outcome = replace(outcome, diagnostics={**pooled_diagnostics(self.reports), **outcome.diagnostics})
+        return outcome.as_result(test.method, test.title, sample, _sizes(parts, len(sample)), plan.seed, settings)
+
+    def _summands(self, inferred: bool) -> Summands | None:
+        """Of dependent rows' residuals, once the design has checked them."""
+        design, pair = self.sample.design, self.outcome.residuals
+        if design.units is None or not self.reports:
+            return None
+        if pair is None or len(pair[0]) < len(self.sample):
+            pair = residuals_of_all_rows(self.fits).residuals
+        assert pair is not None
+        summands = Summands(*pair, weights=design.weights, corrected=self.fits.plan.tolerance is not None)
+        try:
+            design.check_persistence(summands)
+        except ValueError as error:
+            if not inferred:
+                raise
+            warn(f"{error} If the rows are only grouped, put the group in z or give cluster=.")
+        return summands
 
 
-def _repeat(test: Test, sample: Sample, plan: Plan, models: Models, parts: Parts) -> tuple[Outcome, list[Report]]:
-    common, outcomes, reports = (test, sample, plan, models, NuisanceStore()), [], []
+def _positions(order: Array) -> Array:
+    """`np.argsort` of distinct row numbers, in linear time."""
+    places = np.full(order.max() + 1, -1)
+    places[order] = np.arange(len(order))
+    return places[places >= 0]
+
+
+def _repeat(test: Test, fits: Fits, parts: Parts) -> tuple[Outcome, list[Report]]:
+    sample, plan, models = fits.split.sample, fits.plan, fits.models
+    common, outcomes, reports = (test, sample, plan, models, fits.common), [], []
     for repeat in range(plan.n_repeats):
         seed = child_seed(plan.seed, repeat)
         parts = plan.parts(sample, seed) if repeat else parts
@@ -100,7 +173,6 @@ def _describe(sample: Sample, models: Models) -> dict[str, str]:
     columns = zip(sample.x.names + sample.y.names, sample.x.levels + sample.y.levels, strict=True)
     if coding := [f"{name} is 1 for {levels[1]}" for name, levels in columns if levels and len(levels) == 2]:
         settings["coding"] = "; ".join(coding)
-    settings |= sample.design.describe()
     if sample.unlabeled_z is not None:
         settings["unlabeled rows"] = f"{len(sample.unlabeled_z):,}"
     return settings

@@ -13,16 +13,16 @@ from pycit.results import Effect
 
 
 def slope(scores: Scores) -> Effect:
-    rx, ry = scores.left[:, 0], scores.right[:, 0]
-    size = rx @ rx
-    estimate = rx @ ry / size
-    covariance, df = scores.variance(np.column_stack([rx * ry, rx * rx, rx * (ry - estimate * rx)]) / size)
+    rx, ry, weighted = scores.left, scores.right, scores.summands.weighted(scores.left)
+    size = float(np.vdot(weighted, rx))
+    estimate = float(np.vdot(weighted, ry)) / size
+    covariance, df = replace(scores, right=np.hstack([ry, rx, ry - estimate * rx]) / size).variance()
     moments = covariance[0, 0], covariance[0, 1], covariance[1, 1]
     test = None
     if scores.is_irregular():
-        test = SlopeTest(scores.left, scores.right, scores.strata(), float(scores.inflation(scores.matrix())[0]))
+        test = SlopeTest(rx, ry, scores.strata(), float(scores.inflation()[0]), scores.repetition(), weighted)
     estimand = "slope: change in y for a unit of x, given z"
-    return Effect(estimand, estimate, sqrt(covariance[2, 2]), df, moments, test=test)
+    return Effect(estimand, estimate, sqrt(covariance[2, 2]), float(df[0]), moments, test=test)
 
 
 def outside(margin: float) -> str:

@@ -35,8 +35,9 @@ class AdditiveFamily(Family):
             on_train, on_test = (features.take(rows) for rows in self.split.rows.values())
         else:
             on_train, on_test = self._features([x_fits.conditional(part) for part in PARTS], reduced_train)
-        x = train.x.values
-        coefficients = Shrinker(on_train, train.y.dense() - reduced_train, x[None]).fit(Observed(x).tiles())
+        x, residual, weights = train.x.values, train.y.dense() - reduced_train, train.design.weights
+        residual = residual if weights is None else residual * weights[:, None]
+        coefficients = Shrinker(on_train, residual, x[None]).fit(Observed(x).tiles())
         at_z = AdditiveAtZ(reduced_test, on_test, coefficients)
         prediction = predict_at(at_z, test.x.values)
         self.record(at_z.description, prediction - reduced_test + _reduced_fit(fits, "test", False))

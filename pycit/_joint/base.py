@@ -8,9 +8,10 @@ import numpy as np
 from pycit._base import Array, Rows
 from pycit._chunks import row_tiles
 from pycit._data import Columns, Sample
+from pycit._data.checks import MAX_LEVELS
 from pycit._joint.at_z import AtZ, Refits, gathered, predict_at
 from pycit._learners import Fit, FitPlan, Learner
-from pycit._learners.base import numbers
+from pycit._learners.fit import numbers
 from pycit._learners.losses import Loss
 from pycit._nuisance import Fits
 from pycit._parallel import fit_cost
@@ -46,7 +47,7 @@ class Family:
     def fit(self, resampled: bool = False) -> JointModel:
         """With `resampled`, nothing in g may rest on the test rows' x."""
         train, test = self.split.train, self.split.test
-        fit = self.fits.models.learner.fit(train.x.beside(train.z), train.y, self.fits.fit_plan("g"))
+        fit = self.fits.models.learner.fit(train.x.beside(train.z), train.y, self.fits.fit_plan("g", train.design))
         at_z = self.at_test_z(fit)
         prediction = predict_at(at_z, test.x.values)
         self.record(fit.description, prediction)
@@ -70,8 +71,9 @@ class Family:
         sample, train = self.split.sample, self.split.train
         if sample.unlabeled_x is None or sample.unlabeled_z is None:
             return learner.fit(train.z, numbers(g.x_part(None)), self.fits.fit_plan("h", train.design))
+        design = train.design.with_independent_rows(len(sample.unlabeled_z))
         target = np.concatenate([g.x_part(None), g.x_part((sample.unlabeled_x, sample.unlabeled_z))])
-        return learner.fit(train.z.above(sample.unlabeled_z), numbers(target), self.fits.fit_plan("h"))
+        return learner.fit(train.z.above(sample.unlabeled_z), numbers(target), self.fits.fit_plan("h", design))
 
     def refits(self, laws: list[Conditional] | None, train_resampler: Resampler) -> Refits:
         """`laws` are those by which x is resampled in the two parts, if any."""
@@ -102,7 +104,9 @@ class _AnyAtZ:
 
     def predict(self, rows: Rows, draws: Draws) -> Array:
         z, (n, n_draws) = self.z.take(rows), draws[0].shape
-        step = max(1, _BATCH_CELLS // (n_draws * (len(z.dense_names) + len(self.layout.dense_names))))
+        step = max(
+            1, _BATCH_CELLS // (n_draws * (min(z.dense_width, MAX_LEVELS + len(z.names)) + self.layout.dense_width))
+        )
         batches = []
         for some in row_tiles(n, step):
             x = self.layout.with_values(np.column_stack([column[some].ravel() for column in draws]))

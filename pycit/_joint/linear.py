@@ -21,7 +21,7 @@ class LinearFamily(Family):
 
     def refits(self, laws: list[Conditional] | None, train_resampler: Resampler) -> Refits:
         learner, train = self.fits.models.learner, self.split.train
-        if isinstance(learner, Linear) and learner.is_least_squares(train.y):
+        if isinstance(learner, Linear) and learner.is_smoother(train.y) and not learner.absorbed(train.z, train.y):
             return _LinearRefits(learner, train, self.split.test, self.fits.loss)
         return super().refits(laws, train_resampler)
 
@@ -30,7 +30,7 @@ class _LinearAtZ:
     cost = None
 
     def __init__(self, fit: LinearFit, x: Columns, z: Columns) -> None:
-        width = len(x.dense_names)
+        width = x.dense_width
         self._fit, self._layout = fit, x.take(slice(0))
         self._centre, self._slopes = fit.basis.centre[:width], fit.slopes[:width]
         self._offset = fit.linear_part(x.beside(z)) - (x.dense() - self._centre) @ self._slopes

@@ -59,7 +59,7 @@ class XPart:
         self.unit = np.sqrt((law.scale**2).mean(axis=0)) + 1e-300
         self._x_centre, self._x_unit = dense.mean(axis=0), dense.std(axis=0) + 1e-9 * self.unit
         self.curves: list[_Curve] = []
-        starts = np.cumsum([0] + [len(levels) - 1 if levels else 1 for levels in x.levels])
+        starts = np.cumsum([0, *x.dense_widths])
         numeric = [j for j in range(len(x.names)) if class_codes(x, j) is None]
         end = self.width
         for j in numeric if len(numeric) <= _MAX_CURVED_COLUMNS else []:

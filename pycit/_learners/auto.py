@@ -1,19 +1,23 @@
 """The default learner: a searched, deliberately undersmoothed surface."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
-from pycit._base import Array, cached
+from pycit._base import Array
 from pycit._data import Columns
-from pycit._learners.base import FitPlan, Learner, OutOfFold
+from pycit._data.checks import MAX_LEVELS
+from pycit._learners.absorption import ROUGH, Absorber, absorbed_effects, without
+from pycit._learners.base import Learner
+from pycit._learners.fit import FitPlan, OutOfFold
 from pycit._learners.losses import Loss
 from pycit._learners.store import shared
-from pycit._learners.surface.ridge import Basis, Surface
+from pycit._learners.surface.level_slopes import level_slopes
+from pycit._learners.surface.ridge import MAX_DENSE_GROUPS, Basis, Smoother, Surface
 from pycit._learners.surface.screen import Screen
-from pycit._learners.surface.search import search
+from pycit._learners.surface.search import Search
 from pycit._learners.surface.subsample import rows_to_search
 
 
@@ -23,16 +27,15 @@ class AutoFit:
 
     @property
     def description(self) -> str:
-        return f"auto ({', '.join(self.surface.kinds) or 'constant'})"
+        return self.left_out.description
 
     @property
     def is_constant(self) -> bool:
-        return not self.surface.kinds
+        return not self.surface.basis.kinds
 
-    @cached
+    @property
     def left_out(self) -> OutOfFold:
-        prediction, leverage = self.surface.left_out, self.surface.leverage
-        return OutOfFold(prediction, self.description, np.broadcast_to(leverage[:, None], prediction.shape))
+        return self.surface.left_out
 
     def predict(self, z: Columns) -> Array:
         return self.surface.predict(z)
@@ -47,19 +50,30 @@ class Auto(Learner):
     closed_form = selects_terms = True
 
     def fit(self, z: Columns, target: Columns, plan: FitPlan) -> AutoFit:
-        dense, cluster = target.dense(), plan.design.units
-        arrays = [dense, z.values] if cluster is None else [dense, z.values, cluster]
-        settings = z.levels, z.informative, dense.shape, self.undersmooth, cluster is None or plan.seed
-        return shared(lambda: self._fit(z, target, dense, plan), arrays, settings)
+        dense, design = target.dense(), plan.design
+        settings = (
+            z.levels,
+            z.informative,
+            dense.shape,
+            self.undersmooth,
+            design.ordered,
+            plan.unit_effects,
+            tuple(design.arrays),
+        )
+        arrays = [dense, z.values, *design.arrays.values()]
+        return shared(lambda: AutoFit(_Growing(z, target, plan, self.undersmooth).surface), arrays, settings)
+
+    fit_columns = fit
 
     def left_out(self, z: Columns, target: Columns, plan: FitPlan) -> OutOfFold:
         return self.fit(z, target, plan).left_out
 
     def left_out_together(self, z: Columns, targets: Sequence[Columns], plan: FitPlan) -> list[OutOfFold]:
         """One smoother for all the targets, so that a term that shows in any is removed from each."""
-        whole = self.left_out(z, reduce(Columns.beside, targets), plan)
-        ends = np.cumsum([len(target.dense_names) for target in targets])
-        return [whole.select(slice(start, end)) for start, end in zip([0, *ends], ends, strict=False)]
+        growing = _Growing(z, reduce(Columns.beside, targets), plan, self.undersmooth)
+        whole, ends = growing.surface.left_out, np.cumsum([target.dense_width for target in targets])
+        parts = (whole.select(slice(start, end)) for start, end in zip([0, *ends], ends, strict=False))
+        return [replace(part, further=growing.further) for part in parts]
 
     def suited(self, loss: Loss) -> Loss:
         return loss.for_regressions()
@@ -70,15 +84,40 @@ class Auto(Learner):
     def for_prediction(self) -> "Auto":
         return Auto(undersmooth=False)
 
-    def _fit(self, z: Columns, target: Columns, dense: Array, plan: FitPlan) -> AutoFit:
-        units = plan.design.units
-        repetition = 1.0 if units is None else _design_effect(z, dense, units)
-        rows = rows_to_search(z, dense, repetition)
-        screen = Screen(z if rows is None else z.take(rows))
-        model = search(screen, _searched_targets(target if rows is None else target.take(rows)), self.undersmooth)
-        basis = Basis(screen.scaler, tuple(model.places), model.final_penalty * repetition)
-        folds = None if plan.design.units is None else plan.folds(target)
-        return AutoFit(Surface(basis, z, dense, (model.features, model.gram) if rows is None else None, folds))
+
+class _Growing:
+    """The search and the smoother for a target, kept so that more targets can be added."""
+
+    def __init__(self, z: Columns, target: Columns, plan: FitPlan, undersmooth: bool) -> None:
+        self._z, self._design, dense = z, plan.design, target.dense()
+        self._effects, units = absorbed_effects(z, MAX_LEVELS), plan.design.units
+        plain = units is None or plan.design.ordered or plan.unit_effects or self._effects
+        self._repetition = 1.0 if plain or units is None else _design_effect(z, dense, units)
+        self._rows = rows = rows_to_search(z, dense, self._repetition, self._effects)
+        some, design = (z, plan.design) if rows is None else (z.take(rows), plan.design.take(rows))
+        self._screen = Screen(without(some, self._effects, MAX_DENSE_GROUPS))
+        absorber = Absorber(self._effects, some, None, ROUGH) if self._effects else None
+        self._search = Search(self._screen, undersmooth, design, absorber)
+        self._search.add_targets(_searched_targets(target if rows is None else target.take(rows)))
+        self.surface = self._fit(dense)
+        if self._effects and undersmooth:
+            residuals = dense - self.surface.left_out.in_sample(dense)
+            if slopes := level_slopes(self._effects, z, np.ascontiguousarray(residuals.T)):
+                self._effects = [*self._effects, *slopes]
+                self.surface = self._fit(dense)
+
+    def further(self, values: Array, searched: Array | None) -> OutOfFold:
+        if searched is None:
+            return self._smoother.fit(values, self.surface.left_out.description).left_out
+        self._search.add_targets(searched if self._rows is None else searched[self._rows])
+        return self._fit(values).left_out
+
+    def _fit(self, targets: Array) -> Surface:
+        model = self._search.model
+        basis = Basis(self._screen.scaler, tuple(model.places), model.final_penalty * self._repetition, self._effects)
+        known = (model.features, model.gram) if self._rows is None else None
+        self._smoother = Smoother(basis, self._z, self._design, known)
+        return self._smoother.fit(targets, f"auto ({', '.join(basis.kinds) or 'constant'})")
 
 
 def _searched_targets(target: Columns) -> Array:
@@ -100,7 +139,7 @@ def _design_effect(z: Columns, target: Array, cluster: Array) -> float:
 
     def likeness(column: Array) -> float:
         within = column - (np.bincount(codes, column) / sizes)[codes]
-        return float(1 - within @ within / (len(column) - len(sizes)) / (column.var() or 1.0))
+        return max(0.0, float(1 - within @ within / (len(column) - len(sizes)) / (column.var() or 1.0)))
 
-    both = max(0, *map(likeness, target.T)) * max(0, *(likeness(z.values[:, j]) for j in z.informative))
+    both = max(map(likeness, target.T)) * min(likeness(z.values[:, j]) for j in z.informative)
     return 1 + (float(sizes.mean()) - 1) * both

@@ -3,66 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from pycit._base import Array, child_seed
 from pycit._data import Columns
-from pycit._designs import Design
-from pycit._learners.folds import DEFAULT_FOLDS, assign_folds, class_codes, strata_of
+from pycit._data.checks import MAX_LEVELS
+from pycit._learners.absorption import absorbed_effects
+from pycit._learners.backfitting import backfit, backfit_left_out
+from pycit._learners.fit import Fit, FitPlan, OutOfFold
+from pycit._learners.folds import class_codes
 from pycit._learners.losses import Loss
 from pycit._parallel import fan_out, fit_cost, passes_of
-
-_INDEPENDENT = Design()
-
-
-class Fit(Protocol):
-    @property
-    def description(self) -> str: ...
-
-    def predict(self, z: Columns) -> Array:
-        """The mean of the target's dense columns: a number's value, a factor's class probabilities."""
-
-
-class FitPlan(NamedTuple):
-    """How one fit may use randomness, groups of rows and cores."""
-
-    seed: int
-    design: Design = _INDEPENDENT
-    n_jobs: int | None = 1
-
-    def folds(self, target: Columns) -> Array:
-        return assign_folds(len(target), DEFAULT_FOLDS, strata_of(target), self.design.units, self.seed)
-
-    def child(self, label: int) -> "FitPlan":
-        return self._replace(seed=child_seed(self.seed, label))
-
-
-@dataclass(frozen=True)
-class OutOfFold:
-    """Predictions for the training rows, each made without that row."""
-
-    prediction: Array
-    description: str
-    leverage: Array | None = None  # of the same shape, where rows were left out one at a time
-
-    def in_sample(self, target: Array) -> Array:
-        """The fitted values of these rows, whose dense `target` this is."""
-        return self.prediction + (0 if self.leverage is None else self.leverage * (target - self.prediction))
-
-    def smooth(self, target: Array) -> Array:
-        """The predictions, less the trace of its own row that a mean of all the other rows has."""
-        return self.prediction + (0 if self.leverage is None else (target - self.prediction) / len(target))
-
-    def select(self, columns: slice) -> "OutOfFold":
-        leverage = None if self.leverage is None else self.leverage[:, columns]
-        return OutOfFold(self.prediction[:, columns], self.description, leverage)
-
-    def take(self, rows: Array | slice) -> "OutOfFold":
-        return OutOfFold(
-            self.prediction[rows], self.description, None if self.leverage is None else self.leverage[rows]
-        )
 
 
 class Learner(ABC):
@@ -79,12 +31,20 @@ class Learner(ABC):
         return passes_of(self.name)
 
     @abstractmethod
-    def fit(self, z: Columns, target: Columns, plan: FitPlan) -> Fit: ...
+    def fit_columns(self, z: Columns, target: Columns, plan: FitPlan) -> Fit:
+        """On a z whose categories are small enough to be dummies, with the design's weights."""
+
+    def fit(self, z: Columns, target: Columns, plan: FitPlan) -> Fit:
+        if not self.frozen and (effects := absorbed_effects(z, MAX_LEVELS)):
+            return backfit(self.for_absorbed().fit, effects, z, target, plan)
+        return self.fit_columns(z, target, plan)
 
     def left_out(self, z: Columns, target: Columns, plan: FitPlan) -> OutOfFold:
+        if effects := absorbed_effects(z, MAX_LEVELS):
+            return backfit_left_out(self.for_absorbed().left_out, effects, z, target, plan)
         folds = plan.folds(target)
         cost = fit_cost(len(z), len(z.names), self.passes)
-        shared = (self, z, target, folds, plan.seed)
+        shared = (self, z, target, folds, plan)
         parts = fan_out(_predict_fold, range(folds.max() + 1), n_jobs=plan.n_jobs, shared=shared, cost=cost)
         prediction = np.empty((len(z), parts[0].shape[1]))
         for fold, part in enumerate(parts):
@@ -94,6 +54,14 @@ class Learner(ABC):
     def left_out_together(self, z: Columns, targets: Sequence[Columns], plan: FitPlan) -> list[OutOfFold] | None:
         """The same for several targets at once, if that is better than one by one."""
         return None
+
+    def is_smoother(self, target: Columns) -> bool:
+        """Whether its fit of this target is linear, and so leaves rows and units out in closed form."""
+        return self.selects_terms
+
+    def for_absorbed(self) -> "Learner":
+        """What regresses a target less its fixed effects, which is a number even where the target is a class."""
+        return self.for_numbers() if self.wants_classes() else self
 
     def wants_classes(self) -> bool:
         """Whether a numeric target's values are to be read as labels."""
@@ -122,9 +90,9 @@ class Learner(ABC):
         return self
 
 
-def _predict_fold(fold: int, learner: Learner, z: Columns, target: Columns, folds: Array, seed: int) -> Array:
+def _predict_fold(fold: int, learner: Learner, z: Columns, target: Columns, folds: Array, plan: FitPlan) -> Array:
     train = folds != fold
-    fit = learner.fit(z.take(train), target.take(train), FitPlan(child_seed(seed, fold)))
+    fit = learner.fit(z.take(train), target.take(train), FitPlan(child_seed(plan.seed, fold), plan.design.take(train)))
     return fit.predict(z.take(~train))
 
 
@@ -134,6 +102,10 @@ class Constant:
 
     mean: Array
     description: str = "the mean"
+
+    @classmethod
+    def of(cls, target: Columns, plan: FitPlan) -> "Constant":
+        return cls(np.average(target.dense(), axis=0, weights=plan.design.weights))
 
     def predict(self, z: Columns) -> Array:
         return np.tile(self.mean, (len(z), 1))
@@ -169,10 +141,3 @@ def as_classes(column: Columns) -> tuple[Array, Array] | None:
     if levels := column.levels[0]:
         return codes, np.eye(len(levels))[:, 1:]
     return codes, np.array([[column.values.min()], [column.values.max()]])
-
-
-def numbers(values: Array, name: str = "target") -> Columns:
-    """Values that pycit worked out, as columns to regress or to regress on."""
-    values = np.ascontiguousarray(values.reshape(len(values), -1), dtype=float)
-    width = values.shape[1]
-    return Columns(values, (name,) * width, (None,) * width, tuple(range(width)), named=False)

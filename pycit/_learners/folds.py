@@ -30,6 +30,13 @@ def strata_of(*roles: Columns) -> list[Array]:
     return min(candidates, key=lambda role: min((len(c) - np.bincount(c).max() for c in role), default=np.inf))
 
 
+def within_one_unit(codes: Array, units: Array) -> Array:
+    """For each group, whether its rows all belong to one unit."""
+    unit_of = np.zeros(codes.max() + 1, np.intp)
+    unit_of[codes] = units
+    return np.bincount(codes, unit_of[codes] != units) == 0
+
+
 def _deal(n: int, strata: list[Array], cluster: Array | None, seed: int) -> tuple[Array, int]:
     """Each row's place in a random order of the units, stratum by stratum; and the number of units."""
     if cluster is not None:

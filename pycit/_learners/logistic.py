@@ -25,21 +25,24 @@ def fit_logistic(
     n_classes: int,
     penalty: float = _VANISHING_PENALTY,
     offset: Array | float = 0.0,
+    row_weights: Array | None = None,
 ) -> Array:
     """The intercepts and then the slopes: (1 + features) x (classes - 1)."""
     design = np.column_stack([np.ones(len(codes)), features])
     observed = codes[:, None] == np.arange(1, n_classes)
     rows = np.arange(len(codes))
+    counts = np.ones(len(codes)) if row_weights is None else row_weights
+    counted = design.T * counts
 
     def evaluate(weights: Array) -> tuple[float, Array]:
         fitted = probabilities(offset + design @ weights)
-        return penalty * (weights**2).sum() / 2 - np.log(fitted[rows, codes] + 1e-300).sum(), fitted[:, 1:]
+        return penalty * (weights**2).sum() / 2 - counts @ np.log(fitted[rows, codes] + 1e-300), fitted[:, 1:]
 
     weights = np.zeros((design.shape[1], n_classes - 1))
     misfit, fitted = evaluate(weights)
     for _ in range(100):
-        gradient = design.T @ (observed - fitted) - penalty * weights
-        step = _newton_step(design, fitted, gradient, penalty)
+        gradient = counted @ (observed - fitted) - penalty * weights
+        step = _newton_step(design, counted, fitted, gradient, penalty)
         if (gradient * step).sum() < 1e-7:
             return weights + step
         while (trial := evaluate(weights + step))[0] > misfit and np.abs(step).max() > 1e-10:
@@ -48,13 +51,13 @@ def fit_logistic(
     return weights
 
 
-def _newton_step(design: Array, fitted: Array, gradient: Array, penalty: float) -> Array:
+def _newton_step(design: Array, counted: Array, fitted: Array, gradient: Array, penalty: float) -> Array:
     width, n_odds = gradient.shape
     if n_odds == 1 or gradient.size > _MAX_FULL_NEWTON:
-        blocks = np.array([(design.T * (p * (1 - p))) @ design for p in fitted.T]) + penalty * np.eye(width)
+        blocks = np.array([(counted * (p * (1 - p))) @ design for p in fitted.T]) + penalty * np.eye(width)
         return np.linalg.solve(blocks, gradient.T[:, :, None])[:, :, 0].T
     hessian = np.zeros((n_odds, width, n_odds, width))
     for a, b in zip(*np.triu_indices(n_odds), strict=True):
-        hessian[a, :, b] = hessian[b, :, a] = (design.T * (fitted[:, a] * ((a == b) - fitted[:, b]))) @ design
+        hessian[a, :, b] = hessian[b, :, a] = (counted * (fitted[:, a] * ((a == b) - fitted[:, b]))) @ design
     system = hessian.reshape(gradient.size, -1) + penalty * np.eye(gradient.size)
     return np.linalg.solve(system, gradient.T.ravel()).reshape(n_odds, width).T

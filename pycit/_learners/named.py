@@ -8,7 +8,8 @@ from typing import Protocol
 from pycit._base import Array, LearnerLike, check_choice
 from pycit._data import Columns
 from pycit._learners.auto import Auto
-from pycit._learners.base import Constant, Fit, FitPlan, Learner
+from pycit._learners.base import Constant, Learner
+from pycit._learners.fit import Fit, FitPlan
 from pycit._learners.linear import Linear
 from pycit._learners.scaling import Scaling
 
@@ -17,7 +18,7 @@ _SMOOTHERS = {
     "kernel_ridge": ("kernel_ridge", "fit_gaussian_ridge"),
     "quadratic_ridge": ("kernel_ridge", "fit_quadratic_ridge"),
 }
-LEARNERS = ("auto", "linear", "lasso", "forest", "boosting", *_SMOOTHERS)
+LEARNERS = ("auto", "linear", "least_squares", "lasso", "forest", "boosting", *_SMOOTHERS)
 
 
 class _ArrayFit(Protocol):
@@ -45,6 +46,8 @@ def _by_name(name: str, keyword: str) -> Learner:
         return Auto()
     if name == "linear":
         return Linear(keyword)
+    if name == "least_squares":
+        return Linear(keyword, logistic=False)
     if name in _SMOOTHERS:
         module, function = _SMOOTHERS[name]
         return Smoother(name, getattr(import_module(f"pycit._learners.{module}"), function))
@@ -61,9 +64,11 @@ class Smoother(Learner):
     fit_arrays: Callable[[Array, Array], _ArrayFit]
     closed_form = True
 
-    def fit(self, z: Columns, target: Columns, plan: FitPlan) -> Fit:
+    def fit_columns(self, z: Columns, target: Columns, plan: FitPlan) -> Fit:
+        if plan.design.weights is not None:
+            raise ValueError(f"The learner {self.name!r} takes no weights; 'auto', 'linear' and 'forest' do.")
         if not z.informative:
-            return Constant(target.dense().mean(axis=0))
+            return Constant.of(target, plan)
         features, dense = z.select(z.informative).dense(), target.dense()
         scaling, mean = Scaling.of(features), dense.mean(axis=0)
         return _SmootherFit(self.fit_arrays(scaling(features), dense - mean), scaling, mean, self.name)

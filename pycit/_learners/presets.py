@@ -10,9 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from pycit._base import Array
 from pycit._data import Columns
-from pycit._learners.base import Constant, Fit, FitPlan, Learner, as_classes, side_by_side, single_columns
+from pycit._learners.base import Constant, Learner, as_classes, side_by_side, single_columns
 from pycit._learners.estimator import EstimatorFit
 from pycit._learners.estimator_parts import UserEstimator
+from pycit._learners.fit import Fit, FitPlan
 from pycit._learners.scaling import Scaling
 
 # Trees settle equal splits by rounding error. On a binary grid the sums are exact, so units cannot matter.
@@ -23,21 +24,21 @@ _TREE_GRID = 2.0**-8
 class Preset(Learner):
     name: str
 
-    def fit(self, z: Columns, target: Columns, plan: FitPlan) -> Fit:
+    def fit_columns(self, z: Columns, target: Columns, plan: FitPlan) -> Fit:
         dense = z.select(z.informative).dense()
         if not np.ptp(dense, axis=0).any():
-            return Constant(target.dense().mean(axis=0))
+            return Constant.of(target, plan)
         if self.name == "lasso":
             features = partial(_standardised, Scaling.of(dense))
         else:
             features = partial(_ranked, [np.unique(column) for column in dense.T])
-        inputs, seed = features(z), plan.seed % 2**32
-        return side_by_side([self._fit_column(features, inputs, c, seed) for c in single_columns(target)])
+        inputs = features(z)
+        return side_by_side([self._fit_column(features, inputs, c, plan) for c in single_columns(target)])
 
-    def _fit_column(self, features: Callable[[Columns], Array], inputs: Array, column: Columns, seed: int) -> Fit:
-        classes = as_classes(column)
+    def _fit_column(self, features: Callable[[Columns], Array], inputs: Array, column: Columns, plan: FitPlan) -> Fit:
+        classes, seed, weights = as_classes(column), plan.seed % 2**32, plan.design.weights
         if classes is not None and self.name != "lasso" and np.ptp(classes[0]):
-            model = _model(self.name, True, seed).fit(inputs, classes[0])
+            model = _model(self.name, True, seed).fit(inputs, classes[0], sample_weight=weights)
             return EstimatorFit(model, features, self.name, "learner", classes[1][model.classes_])
         fits = []
         for values in column.dense().T:
@@ -46,7 +47,7 @@ class Preset(Learner):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)  # at the path's end, which is not chosen
                 target = scaled if self.name == "lasso" else np.round(scaled / _TREE_GRID) * _TREE_GRID
-                model = _model(self.name, False, seed).fit(inputs, target)
+                model = _model(self.name, False, seed).fit(inputs, target, sample_weight=weights)
             fits.append(_Rescaled(EstimatorFit(model, features, self.name, "learner"), mean, scale, self.name))
         return side_by_side(fits)
 

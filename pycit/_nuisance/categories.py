@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pycit._base import Array, warn
+from pycit._base import Array
 from pycit._data import Columns, Sample
-from pycit._learners.folds import class_codes
+from pycit._learners.folds import class_codes, within_one_unit
 
 _FEW_ROWS_A_LEVEL = 10
 _TOO_FEW_TO_SPLIT = 5
@@ -13,16 +13,15 @@ _TOO_FEW_TO_SPLIT = 5
 def has_unit_effects(sample: Sample) -> bool:
     """Whether z singles out clusters, as fixed effects do. Only a cluster's own rows can then predict it."""
     units = sample.design.units
-    if units is None:
+    if units is None or sample.design.ordered:
         return False
-    n_clusters, singled_out = units.max() + 1, set()
+    singled_out = np.zeros(units.max() + 1, bool)
     for j in sample.z.informative:
         if (codes := class_codes(sample.z, j)) is not None:
-            levels, clusters = np.divmod(np.unique(codes * n_clusters + units), n_clusters)
-            singled_out.update(clusters[np.bincount(levels)[levels] == 1].tolist())
+            singled_out[units[within_one_unit(codes, units)[codes]]] = True
         elif _is_cluster_number(sample.z.values[:, j], units):
-            singled_out.update(range(n_clusters))
-    sizes = np.bincount(units)[list(singled_out)]
+            singled_out[:] = True
+    sizes = np.bincount(units)[singled_out]
     return bool((sizes > 1).sum() >= 3 or sizes[sizes > 1].sum() > 0.05 * len(sample))
 
 
@@ -44,10 +43,14 @@ def without_thin_categories(z: Columns) -> list[int]:
     return [j for j in range(len(z.names)) if j not in thin]
 
 
-def warn_of_thin_categories(z: Columns) -> None:
-    for j in _thin(z, _TOO_FEW_TO_SPLIT):
-        warn(
+def matched_sets(z: Columns) -> list[int]:
+    """The categories with too few rows a level for a split to leave some of each in every part."""
+    return _thin(z, _TOO_FEW_TO_SPLIT)
+
+
+def check_splittable(z: Columns) -> None:
+    for j in matched_sets(z):
+        raise ValueError(
             f"{z.names[j]!r} has under {_TOO_FEW_TO_SPLIT} rows a level, too few to adjust for under the split asked "
-            "for, so the p-value may be too small. The test's own split allows for this: leave out test_size, "
-            "n_folds, in_sample and n_repeats."
+            "for. The test's own split allows for this: leave out test_size, n_folds and n_repeats."
         )

@@ -14,6 +14,7 @@ from pycit._nuisance.noiseless import is_noiseless
 ROUNDING = 1e-6
 MAX_CLASS_CELLS = 50_000_000
 _LEAST_OF_TWO_CLASSES = 5
+_MAX_CHECKED_LEVELS = 100
 
 
 class Determined(Exception):
@@ -26,9 +27,9 @@ class Determined(Exception):
 
 def check_classes(sample: Sample, n_parts: int) -> None:
     for role in (sample.x, sample.y):
-        if any(role.levels) and len(role) * len(role.dense_names) > MAX_CLASS_CELLS:
+        if any(role.levels) and len(role) * role.dense_width > MAX_CLASS_CELLS:
             raise ValueError(
-                f"{', '.join(map(repr, role.names))} has {len(role.dense_names):,} dummies on {len(role):,} rows; "
+                f"{', '.join(map(repr, role.names))} has {role.dense_width:,} dummies on {len(role):,} rows; "
                 f"in x or y the limit is {MAX_CLASS_CELLS:,} cells. Merge levels."
             )
         for j, name in enumerate(role.names):
@@ -77,7 +78,9 @@ def check_not_determined(role: Columns, z: Columns, residual: Array) -> None:
 
 
 def _linear_in(z: Columns, targets: Columns) -> Array:
-    width = len(z.dense_names)
+    # What a large category determines shows in its fit, at less cost.
+    z = z.select(j for j, width in enumerate(z.dense_widths) if width < _MAX_CHECKED_LEVELS)
+    width = z.dense_width
     if not z.informative or width + 10 > len(z):
         return np.zeros(len(targets.names), bool)
     # What is not exact on a few rows is not exact on all, which settles nearly every call cheaply.
@@ -88,5 +91,4 @@ def _linear_in(z: Columns, targets: Columns) -> Array:
         residual = centred - np.concatenate([chunk @ slopes for _, chunk in basis.centred_chunks(some)])
         if not (exact := is_rounding(residual, centred)).any():
             return np.zeros(len(targets.names), bool)
-    widths = [len(levels) - 1 if levels else 1 for levels in targets.levels]
-    return np.logical_and.reduceat(exact, np.cumsum(widths) - widths)
+    return np.logical_and.reduceat(exact, targets.dense_widths.cumsum() - targets.dense_widths)

@@ -10,6 +10,7 @@ from pycit._base import Array, Rows, T, child_seed
 from pycit._data import Columns, Sample
 from pycit._designs import Design
 from pycit._learners import FitPlan, Learner, NuisanceStore, OutOfFold
+from pycit._learners.fit import numbers
 from pycit._learners.folds import class_codes
 from pycit._learners.losses import Loss
 from pycit._nuisance.degenerate import check_not_determined
@@ -53,8 +54,7 @@ class Fits:
 
     def unsplit(self) -> "Fits":
         """All the rows as one part, for what the folds share."""
-        whole = Split.of(self.split.sample, (slice(None), slice(None)), self.plan.seed)
-        return Fits(whole, self.plan, self.models, self.all_rows, self.common)
+        return Fits(Split.whole(self.split.sample, self.plan.seed), self.plan, self.models, self.all_rows, self.common)
 
     def fit_plan(self, label: str, design: Design | None = None) -> FitPlan:
         """For a further regression on this split, whose rows have this `design`."""
@@ -63,7 +63,10 @@ class Fits:
     def regress(self, role: Role, learner: Learner, part: Part = "test") -> OutOfFold:
         """The regression of x or y on z, at one part's rows."""
         model = self._stored((role, learner), lambda: Regression(learner, *self._training_data(role)))
-        if self.all_rows or part == "train":
+        target = self.split.sample.x if role == "x" else self.split.sample.y
+        # An in-sample fit of dependent rows also needs each unit left out, for its variance.
+        jackknifed = self.plan.in_sample and self.split.sample.design.units is not None and learner.is_smoother(target)
+        if self.all_rows or part == "train" or jackknifed:
             fitted = self._stored((role, learner, "left out"), lambda: model.left_out).take(self._places(part))
         else:
             fitted = OutOfFold(model.at(self.split.test.z), model.description)
@@ -83,6 +86,16 @@ class Fits:
         tasks = [lambda: self.x_mean(part), lambda: self.regress("y", learner, part)]
         at_once = self.models.quick and len(sample) >= _ROWS_WORTH_THREADS
         return in_threads(lambda task: task(), tasks, self.plan.n_jobs if at_once else 1)
+
+    def regress_further(self, values: Array, searched: Array | None = None) -> OutOfFold:
+        """The regression on z of more `values` (test rows x columns), such as functions of the residuals.
+
+        The default learner keeps the terms that x and y needed, and adds those that the `searched` columns need.
+        """
+        further, test = self.regress_both()[0].further, self.split.test
+        if further is not None:
+            return further(values, searched)
+        return self.models.learner.for_numbers().left_out(test.z, numbers(values), self.fit_plan("more", test.design))
 
     def x_mean(self, part: Part = "test") -> OutOfFold:
         learner = self.models.law.mean_learner
@@ -118,12 +131,14 @@ class Fits:
         return z, target, self._fit_plan(seed, design)
 
     def _fit_plan(self, seed: int, design: Design) -> FitPlan:
-        return FitPlan(seed, Design() if self.plan.unit_effects else design, self.plan.n_jobs)
+        return FitPlan(seed, design, self.plan.n_jobs, self.plan.unit_effects)
 
     def _places(self, part: Part) -> Rows:
         """Where a part's rows stand among a model's training rows, which may end with unlabeled ones."""
         rows = self.split.rows[part]
-        return np.flatnonzero(rows) if self.all_rows and not isinstance(rows, slice) else slice(len(self._training))
+        if self.all_rows and not isinstance(rows, slice):
+            return np.flatnonzero(rows)
+        return slice(len(self._training))
 
     def _recorded(self, role: Role, fit: OutOfFold, part: Part) -> OutOfFold:
         if part == "train":
@@ -131,8 +146,11 @@ class Fits:
         test, whole = (sample.x if role == "x" else sample.y for sample in (self.split.test, self.split.sample))
         target: Array = test.dense()
         self.report.settings[f"{role} given z"] = fit.description
-        self.report.record_fit(f"in_sample_r2_{role}" if self.plan.in_sample else f"r2_{role}", target, fit.prediction)
-        check_not_determined(test, self.split.test.z, target - fit.prediction)
+        in_sample = self.plan.in_sample and not self.all_rows
+        prediction = fit.fitted if in_sample and fit.fitted is not None else fit.prediction
+        self.report.record_fit(f"in_sample_r2_{role}" if in_sample else f"r2_{role}", target, prediction)
+        self.report.residuals[role] = target - prediction
+        check_not_determined(test, self.split.test.z, self.report.residuals[role])
         if role == "x" and target.shape[1] == 1 and class_codes(whole, 0) is not None:
             chance = (fit.prediction - whole.values.min()) / np.ptp(whole.values)
             self.report.record_mean("overlap", np.abs(chance - 0.5) <= 0.5 - _OVERLAP)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pycit._base import Array, Option, Rng, Rows, check_count, check_flag
+from pycit._base import Array, Option, Rng, Rows, check_count, check_flag, child_seed
 from pycit._data import Sample
+from pycit._designs import Design
 from pycit._learners.folds import DEFAULT_FOLDS, assign_folds, hold_out, strata_of
-from pycit._nuisance.categories import has_unit_effects, warn_of_thin_categories
+from pycit._nuisance.categories import check_splittable, has_unit_effects
 from pycit._parallel import check_n_jobs
 from pycit._product_law import FAR_TAIL, ORDINARY_LEVELS, Tolerance
 
@@ -24,11 +25,12 @@ class Scheme(NamedTuple):
     test_size: float | Array | None = None
     n_folds: int | None = None
     whole_units: bool = False  # the parts must not share a unit, even where z singles the units out
+    refits_z: bool = False  # something is fitted on z in the training rows alone, whatever the learner
 
 
 LEAVE_OUT = Scheme()
 CROSS_FIT = Scheme(n_folds=4)
-HOLD_OUT = Scheme(test_size=0.35)
+HOLD_OUT = Scheme(test_size=0.35, refits_z=True)
 HALVES = Scheme(test_size=0.5)
 
 
@@ -95,24 +97,29 @@ class Plan:
         )
 
     @property
-    def tolerance(self) -> Tolerance | None:
-        """For the normal law. A split that is fixed, not drawn, marks a call that repeats another's analysis."""
-        if self.reference == "normal":
-            return None
-        return ORDINARY_LEVELS if self.in_sample or isinstance(self.scheme.test_size, np.ndarray) else FAR_TAIL
+    def is_fixed(self) -> bool:
+        """A split that is fixed, not drawn, marks a call that repeats another's analysis."""
+        return self.in_sample or isinstance(self.scheme.test_size, np.ndarray)
 
-    def suited_to(self, sample: Sample, method: str) -> "Plan":
+    @property
+    def tolerance(self) -> Tolerance | None:
+        """For the normal law."""
+        return None if self.reference == "normal" else ORDINARY_LEVELS if self.is_fixed else FAR_TAIL
+
+    def suited_to(self, sample: Sample, method: str, additive: bool) -> "Plan":
+        """With an `additive` g, only its part in x is learned from the training rows."""
+        if not self.shares_rows and not self.in_sample:
+            check_splittable(sample.z)
         if not has_unit_effects(sample):
-            if not self.shares_rows:
-                warn_of_thin_categories(sample.z)
             return self
         if self.scheme.whole_units and not self.shares_rows:
             raise ValueError(f"With the clusters' own effects in z, {method} is valid only under its own split.")
-        return replace(self, unit_effects=True)
+        whole = self.scheme.whole_units or (additive and self.shares_rows and not self.scheme.refits_z)
+        return replace(self, unit_effects=True, scheme=self.scheme._replace(whole_units=whole))
 
     def parts(self, sample: Sample, seed: int) -> list[tuple[Rows, Rows]]:
         """The (training, test) rows of each split of one repeat."""
-        test_size, n_folds, whole_units = self.scheme
+        test_size, n_folds, whole_units, _ = self.scheme
         if test_size is None and n_folds is None:
             return [(slice(None), slice(None))]
         strata = strata_of(sample.y, sample.x)
@@ -130,24 +137,29 @@ class Plan:
             held = _kept_mask(test_size, sample, units)
         else:
             held = hold_out(len(sample), test_size, strata, units, seed)
-        n_test = np.count_nonzero(held)
-        if min(n_test, len(held) - n_test) < LEAST_PART:
+        train, crossed = ~held, sample.design.crossed_units
+        if crossed is not None and not self.is_fixed and (whole_units or not self.unit_effects):
+            also_held = hold_out(len(sample), 0.5, [], crossed, child_seed(seed, 1))
+            train, held = train & ~also_held, held & also_held
+        n_train, n_test = np.count_nonzero(train), np.count_nonzero(held)
+        if min(n_train, n_test) < LEAST_PART:
             raise ValueError(
-                f"test_size leaves {len(held) - n_test} training and {n_test} test rows; "
-                f"at least {LEAST_PART} of each are needed."
+                f"test_size leaves {n_train} training and {n_test} test rows; at least {LEAST_PART} of each are needed."
             )
-        return [(~held, held)]
+        return [(train, held)]
 
-    def describe(self, n_splits: int) -> str:
+    def describe(self, n_splits: int, design: Design) -> str:
         if self.scheme.n_folds:
             text = f"{n_splits}-fold cross-fitting"
         elif isinstance(self.scheme.test_size, np.ndarray):
             text = "hold-out of the marked rows"
         elif self.scheme.test_size:
             text = f"{self.scheme.test_size:.0%} hold-out"
+        elif self.in_sample:
+            text = "in-sample"
         else:
-            text = "in-sample" if self.in_sample else "each row predicted from other rows"
-        if self.shares_rows and self.scheme is not LEAVE_OUT:
+            text = "each row predicted from other rows" if design.units is None else "each cluster or block left out"
+        if self.shares_rows and (self.scheme.n_folds or self.scheme.test_size):
             text += "; fits on z alone predict each row from all the others"
         return text + (f", {self.n_repeats} repeats" if self.n_repeats > 1 else "")
 

@@ -14,6 +14,7 @@ class Report:
 
     settings: dict[str, str] = field(default_factory=dict)
     ratios: dict[str, tuple[float, float]] = field(default_factory=dict)
+    residuals: dict[str, Array] = field(default_factory=dict)  # of "x" and "y" given z, at the test rows
 
     def record_fit(self, key: str, target: Array, prediction: Array) -> None:
         centred, errors = target - target.mean(axis=0), target - prediction

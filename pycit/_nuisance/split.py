@@ -24,6 +24,11 @@ class Split:
         train, test = (sample if isinstance(some, slice) else sample.take(some) for some in rows)
         return cls(sample, dict(zip(PARTS, rows, strict=True)), train, test, seed)
 
+    @classmethod
+    def whole(cls, sample: Sample, seed: int) -> "Split":
+        """Every row in both parts."""
+        return cls.of(sample, (slice(None), slice(None)), seed)
+
     def part(self, part: Part) -> Sample:
         return self.train if part == "train" else self.test
 

@@ -95,7 +95,7 @@ class Study:
             warn(note)
         sample = self.sample
         settings = {k: _shown(v) for k, v in self.options.items() if k != "n_jobs"}
-        settings |= sample.design.describe()
+        settings |= sample.design.describe(None)
         return (
             statistics,
             pvalues,

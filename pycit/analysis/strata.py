@@ -11,6 +11,7 @@ from pycit._data.checks import MIN_ROWS
 from pycit._data.formula import parse_formula, variables_of
 from pycit._data.question import read_question
 from pycit._data.roles import Reader
+from pycit._data.sampling import sampling_names
 from pycit._data.tables import is_table
 from pycit._data.unlabeled import single_columns
 from pycit._nuisance import as_seed
@@ -19,6 +20,7 @@ from pycit.analysis.adjustment import check_adjust, strictest_threshold
 from pycit.analysis.cost import row_cost
 from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
 from pycit.analysis.rows import Outcome, attempt, gather, report_missing, row_seed, run_test
+from pycit.methods._keywords import KEYWORDS
 from pycit.results import Analysis, Result
 
 
@@ -85,21 +87,23 @@ def by_group(
         )
     n_rows = len(keys[0].values)
     by_names = reader.names_in(by, "by") or []
-    given = {"x": x, "y": y, "z": z, "cluster": reading["cluster"]}
-    frame = None if data is None else _columns_used(reader, given, by_names)
-    question = read_question(x, y, z, frame, reading["cluster"])
+    design = {name: value for name, value in reading.items() if KEYWORDS[name].role == "design"}
+    independent = {name: value for name, value in design.items() if value is False}
+    given = {"x": x, "y": y, "z": z} | {name: value for name, value in design.items() if value is not False}
+    frame = None if data is None else _columns_used(reader, given, by_names, sampling_names(reader, design))
+    question = read_question(x, y, z, frame, design)
     for role, value in given.items():
         if reader.names_in(value, role) is None:
             reader.read(value, role)  # so that its rows must pair with those of by
-    clusters = [] if question.cluster is None else [question.cluster]
-    report_missing([*(block for role in question.blocks for block in role), *clusters, *keys], reading["missing"])
+    parts = *question.blocks, *question.sampling.values(), keys
+    report_missing([block for part in parts for block in part], reading["missing"])
     held_out = _held_out(options, n_rows)
     unlabeled = _unlabeled_by_stratum(reading["unlabeled"], by_names)
 
     values = {role: value for role, value in given.items() if value is not None and not reader.names_in(value, role)}
     rows = []
     for name, positions in strata.items():
-        inputs = given | {role: _take(value, positions) for role, value in values.items()}
+        inputs = given | independent | {role: _take(value, positions) for role, value in values.items()}
         inputs |= {
             "data": _take(frame, positions),
             "unlabeled": unlabeled.get(name),
@@ -143,17 +147,17 @@ def _strata(keys: list[Block]) -> dict[Hashable, Array]:
     return strata
 
 
-def _columns_used(reader: Reader, given: dict[str, Data], by_names: list[Hashable]) -> Data:
+def _columns_used(reader: Reader, given: dict[str, Data], by_names: list[Hashable], sampling: list[Hashable]) -> Data:
     """Return the columns that the question names. A formula's dot leaves out those of `by`."""
-    x, cluster = given["x"], reader.names_in(given["cluster"], "cluster") or []
+    x = given["x"]
     if isinstance(x, str) and "~" in x and given["y"] is None:
-        used = {v for part in parse_formula(x, reader.available, by_names + cluster) for v in variables_of(part)}
+        used = {v for part in parse_formula(x, reader.available, by_names + sampling) for v in variables_of(part)}
     else:
         used = {name for role in "xyz" for name in reader.names_in(given[role], role) or ()}
     frame = as_frame(reader.data)
-    if not {*used, *cluster} <= set(reader.available):
+    if not {*used, *sampling} <= set(reader.available):
         return frame  # whole, so that the error to come can suggest the nearest name
-    return frame.loc[:, [name in used or name in cluster for name in reader.available]]
+    return frame.loc[:, [name in used or name in sampling for name in reader.available]]
 
 
 def _held_out(options: dict[str, Option], n_rows: int) -> Array | None:

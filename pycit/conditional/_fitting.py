@@ -9,7 +9,7 @@ from pycit._base import Array, Option, cached
 from pycit._data import Columns
 from pycit._learners import Fit, FitPlan, Learner, OutOfFold
 from pycit._learners.auto import AutoFit
-from pycit._learners.base import numbers
+from pycit._learners.fit import numbers
 from pycit._learners.logistic import fit_logistic, probabilities
 from pycit._learners.losses import all_classes
 from pycit.conditional._marginals import Classes, Continuous, Marginal, binary
@@ -122,8 +122,9 @@ class FittedScale:
         self._relative = RelativeSize(learner and learner.for_prediction(), z, mean, np.abs(residual), plan)
         relative = self._relative.at(None)
         # Weighted toward the rows of large scale, which carry a statistic's variance.
-        self._level = np.sqrt(residual @ residual / (relative @ relative)) or 1e-300
-        self.standardised = residual / (self._level * relative)
+        weights = 1.0 if plan.design.weights is None else plan.design.weights
+        self._level = np.sqrt(weights * residual @ residual / (weights * relative @ relative)) or 1e-300
+        self.standardised = (residual / (self._level * relative))[plan.rows_by_weight(residual)]
         self.description = "varying" if self._relative.varies else "constant"
 
     def at(self, z: Columns | None) -> Array:
@@ -162,10 +163,11 @@ class FittedClasses:
             raw, codes = all_classes(fit.left_out.in_sample(factor.dense()))[rows], factor.values[rows, 0]
             self._spread = raw.std(axis=0) + 0.05 * raw.mean(axis=0) + 1e-9
             self._centre = raw.mean(axis=0)
-            share = max(fit.surface.leverage.mean(), 10 / len(z))
+            leverage, weights = fit.left_out.leverage, plan.design.take(rows).weights
+            share = max(0.0 if leverage is None else leverage.mean(), 10 / len(z))
             self._error = np.sqrt(np.abs(self._centre * (1 - self._centre)) * share) + 1e-4
             self._calibration = {
-                k: fit_logistic(features, (codes == k).astype(np.intp), 2, 1.0, offset)
+                k: fit_logistic(features, (codes == k).astype(np.intp), 2, 1.0, offset, weights)
                 for k in range(raw.shape[1] == 2, raw.shape[1])
                 for features, offset in [self._features(raw, k)]
             }

@@ -109,7 +109,9 @@ def _is_known(argument: Option) -> bool:
 
 
 def _is_quick(*arguments: Option) -> bool:
-    return all(_is_known(argument) or argument in ("auto", "linear", "constant") for argument in arguments)
+    return all(
+        _is_known(argument) or argument in ("auto", "linear", "least_squares", "constant") for argument in arguments
+    )
 
 
 def _class_values(x: Columns) -> Array:

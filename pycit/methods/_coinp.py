@@ -12,7 +12,7 @@ from pycit._engine import (
     run,
 )
 from pycit._engine.ranks import resample
-from pycit._engine.resampling import DEFAULT_STEPS, loss_rank, permute
+from pycit._engine.resampling import DEFAULT_STEPS, dependence_factor, loss_rank, permute, widened
 from pycit._joint import joint_family
 from pycit._joint.at_z import Refits
 from pycit._learners.losses import LossLike, as_loss
@@ -59,6 +59,7 @@ def coinp(
     n_steps: int = DEFAULT_STEPS,
     test_size: Option = None,
     n_folds: int | None = None,
+    time: Data = None,
     unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
@@ -81,7 +82,7 @@ def coinp(
     """
     models, conditional = Models.of(learner, x_model, as_loss(loss)), permutation == "conditional"
     outcome = partial(_outcome, conditional=conditional, refit=refit, n_resamples=n_resamples, n_steps=n_steps)
-    sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
+    sample = as_sample(x, y, z, data, time=time, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(HOLD_OUT, test_size, n_folds, n_repeats, rng, n_jobs)
     return run(Test("coinp", "Conditional independence predictive test (COINP)", outcome), sample, plan, models)
 
@@ -102,6 +103,8 @@ def _outcome(fits: Fits, conditional: bool, refit: bool, n_resamples: int | None
     risks = partial(_risks, refits, resamplers)
     null = resample(risks, n_resamples or default, len(split.sample), refits.cost, fits.plan.n_jobs, block)
     observed = _risks(refits, [Observed(split.train.x.values), Observed(split.test.x.values)], 0, 1)[0]
+    # Both the slope that is learned and the score that tests it vary more where rows are dependent.
+    null = widened(null, dependence_factor(fits))
     return rank_among(float(observed), null, "hold-out risk", f"refits on {draws}", "less")
 
 

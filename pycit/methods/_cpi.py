@@ -44,6 +44,9 @@ def cpi(
     test_size: Option = None,
     n_folds: int | None = None,
     cluster: Data = None,
+    time: Data = None,
+    weights: Data = None,
+    strata: Data = None,
     unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
@@ -65,7 +68,9 @@ def cpi(
     True
     """
     outcome = partial(_outcome, sampler=sampler)
-    sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
+    sample = as_sample(
+        x, y, z, data, cluster=cluster, time=time, weights=weights, strata=strata, unlabeled=unlabeled, missing=missing
+    )
     plan = Plan.of(HOLD_OUT, test_size, n_folds, n_repeats, rng, n_jobs)
     test = Test("cpi", "Conditional predictive impact (CPI)", outcome)
     return run(test, sample, plan, Models.of(learner, x_model, as_loss(loss)))

@@ -38,6 +38,7 @@ def cpt(
     n_steps: int = DEFAULT_STEPS,
     test_size: Option = None,
     n_folds: int | None = None,
+    time: Data = None,
     unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
@@ -65,7 +66,7 @@ def cpt(
         statistic=statistic,
         n_resamples=n_resamples,
     )
-    sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
+    sample = as_sample(x, y, z, data, time=time, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(own_scheme(statistic), test_size, n_folds, n_repeats, rng, n_jobs)
     test = Test("cpt", "Conditional permutation test (CPT)", outcome)
     return run(test, sample, plan, Models.of(learner, x_model, loss_of(statistic, loss)))

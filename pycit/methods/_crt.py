@@ -37,6 +37,7 @@ def crt(
     n_resamples: int = DEFAULT_RESAMPLES,
     test_size: Option = None,
     n_folds: int | None = None,
+    time: Data = None,
     unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
@@ -64,7 +65,7 @@ def crt(
         statistic=statistic,
         n_resamples=n_resamples,
     )
-    sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
+    sample = as_sample(x, y, z, data, time=time, unlabeled=unlabeled, missing=missing)
     plan = Plan.of(own_scheme(statistic), test_size, n_folds, n_repeats, rng, n_jobs)
     test = Test("crt", "Conditional randomization test (CRT)", outcome)
     return run(test, sample, plan, Models.of(learner, x_model, loss_of(statistic, loss)))

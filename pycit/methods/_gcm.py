@@ -62,6 +62,9 @@ def gcm(
     n_folds: int | None = None,
     in_sample: bool = False,
     cluster: Data = None,
+    time: Data = None,
+    weights: Data = None,
+    strata: Data = None,
     unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
@@ -84,7 +87,9 @@ def gcm(
     True
     """
     conclude = partial(_conclude, statistic=statistic, alternative=alternative, margin=margin, n_resamples=n_resamples)
-    sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
+    sample = as_sample(
+        x, y, z, data, cluster=cluster, time=time, weights=weights, strata=strata, unlabeled=unlabeled, missing=missing
+    )
     check_pairs(sample)
     plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample, reference=reference)
     test = Test("gcm", _TITLE, residuals, conclude, null_text=None if margin is None else outside(margin))
@@ -102,6 +107,9 @@ def gcm_from_residuals(
     n_resamples: int = DEFAULT_RESAMPLES,
     reference: str = "auto",
     cluster: Data = None,
+    time: Data = None,
+    weights: Data = None,
+    strata: Data = None,
     missing: str = "drop",
     rng: Rng = None,
 ) -> Result:
@@ -119,7 +127,8 @@ def gcm_from_residuals(
     2
     """
     conclude = partial(_conclude, statistic=statistic, alternative=alternative, margin=margin, n_resamples=n_resamples)
-    return from_residuals("gcm", _TITLE, conclude, as_sample(rx, ry, cluster=cluster, missing=missing), rng, reference)
+    sample = as_sample(rx, ry, cluster=cluster, time=time, weights=weights, strata=strata, missing=missing)
+    return from_residuals("gcm", _TITLE, conclude, sample, rng, reference)
 
 
 def _conclude(
@@ -134,11 +143,8 @@ def _conclude(
         outcome = studentised_mean(scores, alternative)
     else:
         if scores.tolerance is FAR_TAIL and alternative == "two-sided":
-            left, right = (
-                with_first_levels(scores.left, scores.sample.x),
-                with_first_levels(scores.right, scores.sample.y),
-            )
-            scores = replace(scores, left=left, right=right)
+            scores = scores.mapped(partial(with_first_levels, role=scores.sample.x))
+            scores = replace(scores, right=with_first_levels(scores.right, scores.sample.y))
         outcome = largest_mean(scores, alternative, n_resamples, seed)
     diagnostics = error_to_explain_covariance(outcome, scores) if margin is None else {}
     return replace(outcome, effect=effect, residuals=scores.residuals, diagnostics=diagnostics)

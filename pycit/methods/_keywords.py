@@ -112,15 +112,25 @@ KEYWORDS = {
     ),
     "reference": Keyword(
         "str",
-        '"auto" takes the null law of skewed or sparse scores from the residuals; "normal" is the published form.',
+        '"auto" takes the null law of skewed or sparse scores from the residuals, and allows for the leverage of '
+        'clusters; "normal" is the published form.',
         one_of("auto", "normal"),
     ),
     "cluster": Keyword(
-        "str or array",
-        "Labels of rows that are not independent of each other.",
+        "str, two str or array",
+        "Labels of rows that are not independent of each other; two columns for two-way clustering.",
         role="design",
-        shell="Marks the rows that are not independent.",
+        shell="Marks the rows that are not independent; two columns for two-way clustering.",
     ),
+    "time": Keyword(
+        "str, array or False",
+        "Numbers or dates that order the rows; with `cluster`, a panel. By default a date index serves, and "
+        "dependence along the rows is looked for. False declares the rows independent.",
+        role="design",
+        shell="Numbers or dates that order the rows.",
+    ),
+    "weights": Keyword("str or array", "Sampling weights. A weight of zero drops its row.", role="design"),
+    "strata": Keyword("str or array", "Sampling strata; `cluster` then names the primary units.", role="design"),
     "unlabeled": Keyword(
         "frame or tuple",
         "More rows without y: a frame with the same columns, or a pair (x, z).",

@@ -34,6 +34,7 @@ def kgcm(
     test_size: Option = None,
     n_folds: int | None = None,
     in_sample: bool = False,
+    time: Data = None,
     unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
@@ -54,7 +55,7 @@ def kgcm(
     >>> pycit.kgcm(x, z * x + noise, z, rng=0).pvalue < 0.01
     True
     """
-    sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
+    sample = as_sample(x, y, z, data, time=time, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
     plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample, reference=reference)
     conclude = partial(_conclude, n_resamples=n_resamples, n_jobs=plan.n_jobs)
@@ -67,5 +68,5 @@ def _conclude(scores: Scores, seed: int, n_resamples: int, n_jobs: int | None) -
     draws = StratumDraws(rx, ry, scores.strata()) if scores.is_irregular() else SignFlips(rx, ry)
     observed, null = KernelForm(z, draws, seed).observed_and_flipped(n_resamples, n_jobs)
     unit = (draws.spread[0] ** 2 if len(draws.spread) == 1 else 1.0) / len(z)
-    null = null * unit * scores.inflation(draws.scores).mean()
+    null = null * unit * scores.widening()
     return replace(rank_among(observed * unit, null, "trace(R'KR) / n", draws.name), residuals=scores.residuals)

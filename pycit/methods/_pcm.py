@@ -14,7 +14,7 @@ from pycit._engine.outcome import mean_statistic
 from pycit._engine.residuals import residual_products
 from pycit._joint import joint_family
 from pycit._learners import Learner
-from pycit._learners.base import numbers
+from pycit._learners.fit import numbers
 from pycit._learners.losses import Loss
 from pycit._nuisance import HALVES, Fits, Models, Plan
 from pycit.methods._keywords import refittable
@@ -34,6 +34,9 @@ def pcm(
     test_size: Option = None,
     n_folds: int | None = None,
     cluster: Data = None,
+    time: Data = None,
+    weights: Data = None,
+    strata: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
     rng: Rng = None,
@@ -54,7 +57,7 @@ def pcm(
     True
     """
     models = Models.of(learner, loss=Loss("squared"))
-    sample = as_sample(x, y, z, data, cluster=cluster, missing=missing)
+    sample = as_sample(x, y, z, data, cluster=cluster, time=time, weights=weights, strata=strata, missing=missing)
     plan = Plan.of(HALVES, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference)
     test = Test("pcm", "Projected covariance measure (PCM)", _outcome, combine_repeats=mean_statistic)
     return run(test, sample, plan, models)

@@ -35,6 +35,9 @@ def rbpt(
     test_size: Option = None,
     n_folds: int | None = None,
     cluster: Data = None,
+    time: Data = None,
+    weights: Data = None,
+    strata: Data = None,
     unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
@@ -55,7 +58,9 @@ def rbpt(
     >>> pycit.rbpt(x, z**2 + x**2 + noise, z, rng=0).pvalue < 0.01
     True
     """
-    sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
+    sample = as_sample(
+        x, y, z, data, cluster=cluster, time=time, weights=weights, strata=strata, unlabeled=unlabeled, missing=missing
+    )
     plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference)
     test = Test("rbpt", "Rao-Blackwellized predictor test (RBPT)", _loss_gaps, _conclude)
     return run(test, sample, plan, Models.of(learner, x_model, as_loss(loss)))

@@ -39,6 +39,9 @@ def rbpt2(
     test_size: Option = None,
     n_folds: int | None = None,
     cluster: Data = None,
+    time: Data = None,
+    weights: Data = None,
+    strata: Data = None,
     unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
@@ -59,7 +62,9 @@ def rbpt2(
     >>> pycit.rbpt2(x, z**2 + x + noise, z, rng=0).pvalue < 0.01
     True
     """
-    sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
+    sample = as_sample(
+        x, y, z, data, cluster=cluster, time=time, weights=weights, strata=strata, unlabeled=unlabeled, missing=missing
+    )
     plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference)
     title = "Rao-Blackwellized predictor test, by regression (RBPT2)"
     test = Test("rbpt2", title, partial(_loss_gaps, h_learner=h_learner), risk_gap, learners=(as_learner(h_learner),))

@@ -21,7 +21,7 @@ from pycit._engine.ranks import EXTREMENESS
 from pycit._engine.residuals import check_pairs, from_residuals, residuals
 from pycit._kernels.spearman import centred_ranks, spearman, spearman_null
 from pycit._learners import FitPlan, Learner
-from pycit._learners.base import numbers
+from pycit._learners.fit import numbers
 from pycit._nuisance import LEAVE_OUT, Models, Plan
 from pycit.methods._keywords import Keyword
 from pycit.methods._spec import specified
@@ -50,6 +50,7 @@ def resit(
     test_size: Option = None,
     n_folds: int | None = None,
     in_sample: bool = False,
+    time: Data = None,
     unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
@@ -72,7 +73,7 @@ def resit(
     True
     """
     conclude = partial(_conclude, studentize=studentize, alternative=alternative, n_resamples=n_resamples)
-    sample = as_sample(x, y, z, data, unlabeled=unlabeled, missing=missing)
+    sample = as_sample(x, y, z, data, time=time, unlabeled=unlabeled, missing=missing)
     check_pairs(sample)
     if (in_x := _discrete_column(sample.x)) and (in_y := _discrete_column(sample.y)):
         raise ValueError(
@@ -93,6 +94,7 @@ def resit_from_residuals(
     studentize: bool = True,
     alternative: str = "two-sided",
     n_resamples: int = DEFAULT_RESAMPLES,
+    time: Data = None,
     missing: str = "drop",
     rng: Rng = None,
 ) -> Result:
@@ -110,7 +112,7 @@ def resit_from_residuals(
     0.001
     """
     conclude = partial(_conclude, studentize=studentize, alternative=alternative, n_resamples=n_resamples)
-    return from_residuals("resit", _TITLE, conclude, as_sample(rx, ry, missing=missing), rng)
+    return from_residuals("resit", _TITLE, conclude, as_sample(rx, ry, time=time, missing=missing), rng)
 
 
 def _discrete_column(role: Columns) -> str | None:
@@ -136,7 +138,7 @@ def _conclude(
     assert extreme is not None
     observed, null = extreme[0], extreme[1:]
     name = "studentised rank correlation" if studentize else "Spearman correlation"
-    null = null * sqrt(scores.inflation((x_ranks[0] * y_ranks[0])[:, None])[0])
+    null = null * sqrt(replace(scores, left=np.column_stack(x_ranks), right=np.column_stack(y_ranks)).widening())
     return replace(rank_among(observed, null, name, "permutations", alternative), residuals=scores.residuals)
 
 

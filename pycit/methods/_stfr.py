@@ -51,6 +51,9 @@ def stfr(
     test_size: Option = None,
     n_folds: int | None = None,
     cluster: Data = None,
+    time: Data = None,
+    weights: Data = None,
+    strata: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
     rng: Rng = None,
@@ -72,7 +75,7 @@ def stfr(
     """
     reduced = as_learner(learner if reduced_learner is None else reduced_learner)
     gaps = partial(_loss_gaps, reduced=reduced, noise_scale=noise_scale)
-    sample = as_sample(x, y, z, data, cluster=cluster, missing=missing)
+    sample = as_sample(x, y, z, data, cluster=cluster, time=time, weights=weights, strata=strata, missing=missing)
     plan = Plan.of(CROSS_FIT, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference)
     test = Test("stfr", "Significance test of feature relevance (STFR)", gaps, risk_gap, learners=(reduced,))
     return run(test, sample, plan, Models.of(learner, loss=as_loss(loss).for_regressions()))
@@ -86,4 +89,4 @@ def _loss_gaps(fits: Fits, reduced: Learner, noise_scale: float) -> Scores:
         return scores
     spread = noise_scale * fits.loss.each(test.y.dense(), g.prediction).std()
     noise = np.random.default_rng(fits.split.stream("noise")).normal(0, spread, len(test))
-    return Scores(test, scores.matrix()[:, 0] + noise)
+    return Scores(test, np.asarray(scores.values) + noise)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
+from pycit._designs.summands import products
 from pycit._engine import (
     Outcome,
     Test,
@@ -14,7 +15,7 @@ from pycit._engine import (
     studentised_mean,
 )
 from pycit._engine.residuals import check_pairs, residuals
-from pycit._learners.base import numbers
+from pycit._learners.fit import numbers
 from pycit._nuisance import HALVES, Fits, Models, Plan
 from pycit._nuisance.categories import without_thin_categories
 from pycit.methods._spec import specified
@@ -37,6 +38,9 @@ def wgcm(
     test_size: Option = None,
     n_folds: int | None = None,
     cluster: Data = None,
+    time: Data = None,
+    weights: Data = None,
+    strata: Data = None,
     unlabeled: Data = None,
     n_repeats: int = 1,
     missing: str = "drop",
@@ -57,7 +61,9 @@ def wgcm(
     >>> pycit.wgcm(x, z * x + noise, z, rng=0).pvalue < 0.01
     True
     """
-    sample = as_sample(x, y, z, data, cluster=cluster, unlabeled=unlabeled, missing=missing)
+    sample = as_sample(
+        x, y, z, data, cluster=cluster, time=time, weights=weights, strata=strata, unlabeled=unlabeled, missing=missing
+    )
     check_pairs(sample)
     plan = Plan.of(_WHOLE_HALVES, test_size, n_folds, n_repeats, rng, n_jobs, reference=reference)
     test = Test("wgcm", "Weighted generalised covariance measure (wGCM)", _outcome)
@@ -66,9 +72,11 @@ def wgcm(
 
 def _outcome(fits: Fits) -> Outcome:
     train, test, learner = fits.split.train, fits.split.test, fits.models.learner.for_numbers().for_prediction()
-    learned, columns = residuals(fits, "train").matrix(), without_thin_categories(fits.split.sample.z)
+    seen = residuals(fits, "train")
+    learned, columns = products(seen.left, seen.right), without_thin_categories(fits.split.sample.z)
     covariance = learner.fit(train.z.select(columns), numbers(learned), fits.fit_plan("sign", train.design))
     scores, spread = residuals(fits), learned.std(axis=0)
     weights = np.sign(covariance.predict(test.z.select(columns))) / np.where(spread > 0, spread, inf)
-    weighted = np.einsum("nj,njk->nk", scores.left, weights.reshape(len(test), scores.left.shape[1], -1))
-    return replace(studentised_mean(scores.summed(weighted)), residuals=scores.residuals)
+    weights = weights.reshape(len(test), scores.left.shape[1], -1)
+    weighted = scores.mapped(lambda left: np.einsum("nj,njk->nk", left, weights))
+    return replace(studentised_mean(weighted.summed()), residuals=scores.residuals)

@@ -197,7 +197,7 @@ def test_different_columns_with_one_name_are_told_apart():
 def test_a_cluster_is_a_name_or_labels_and_no_part_of_the_dot():
     by_name = as_sample("y ~ x | .", data=FRAME, cluster="region")
     assert by_name.z.names == ("a", "flag")
-    assert_array_equal(by_name.cluster, CODES)
+    assert_array_equal(by_name.design.units, CODES)
     assert_array_equal(as_sample("y ~ x", data=FRAME, cluster=REGION.tolist()).design.units, CODES)
     assert_array_equal(as_sample(X, Y, cluster=DAYS).design.units, np.arange(N) // 12)
     assert_array_equal(by_name.take(np.array([0, 2])).design.units, [2, 1])

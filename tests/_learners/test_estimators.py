@@ -22,9 +22,9 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import pycit
 from pycit._data import as_sample
-from pycit._learners.base import FitPlan
 from pycit._learners.estimator import Estimator
 from pycit._learners.estimator_parts import parts_of, prepared_clone
+from pycit._learners.fit import FitPlan
 
 N = 240
 RNG = np.random.default_rng(0)

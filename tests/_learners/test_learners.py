@@ -6,7 +6,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from pycit._data import as_sample
 from pycit._learners import FitPlan, as_learner, shared_fits
-from pycit._learners.base import numbers
+from pycit._learners.fit import numbers
 from pycit._learners.folds import assign_folds, hold_out
 from pycit._learners.surface.inputs import Scaler
 from pycit._learners.surface.ridge import Surface

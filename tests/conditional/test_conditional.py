@@ -11,7 +11,7 @@ from scipy.special import expit, softmax
 import pycit
 from pycit._data import as_sample
 from pycit._learners import FitPlan
-from pycit._learners.base import numbers
+from pycit._learners.fit import numbers
 from pycit.conditional import Bernoulli, Categorical, Gaussian
 from pycit.conditional._custom import as_law
 from pycit.conditional._joint import Dependence, Joint

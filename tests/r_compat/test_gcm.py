@@ -15,7 +15,7 @@ from pycit.r_compat._gcm_test import standardised
 from pycit.r_compat._regressions import _sample_as_r
 
 import pycit
-from pycit._engine.residuals import products
+from pycit._designs.summands import products
 
 RECORDED = Path(__file__).parent / "data" / "r_gcm"
 CASES = {case["name"]: case for case in json.loads((RECORDED / "expected.json").read_text())["cases"]}
@@ -50,7 +50,7 @@ def test_recorded_residuals_give_rs_numbers(name):
 def test_rs_own_multipliers_give_its_p_value_exactly():
     case = CASES["multi_2x2_multipliers"]
     rx, ry = read(case["input"], "rx", "ry")
-    null = np.abs(read(case["multipliers"], "g")[0].T @ standardised(products({"rx": rx, "ry": ry}))).max(axis=1)
+    null = np.abs(read(case["multipliers"], "g")[0].T @ standardised(products(rx, ry))).max(axis=1)
     exceed = np.sum(null >= gcm_test(resid_x=rx, resid_y=ry).statistic)
     assert (1 + exceed) / 100 == pytest.approx(case["p_value"], abs=1e-10)
 

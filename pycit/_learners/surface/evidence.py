@@ -6,7 +6,9 @@ import numpy as np
 from scipy.linalg.lapack import dsyevd
 
 from pycit._base import Array
-from pycit._learners.surface.features import Block, Features, Sparse, combine, inner, inverse_root
+from pycit._learners.absorption import Absorber
+from pycit._learners.surface.features import Block, Features, Sparse, as_dense, combine, inner, inverse_root
+from pycit._learners.surface.groupings import ByGroup
 from pycit._learners.surface.inputs import Inputs
 from pycit._learners.surface.terms import Intercept, LinearPredictor, Reduced, Term
 
@@ -44,20 +46,19 @@ class Evidence:
     Each feature has two penalties: the best for prediction, which the search uses, and the final fit's.
     """
 
-    def __init__(self, inputs: Inputs) -> None:
-        self.inputs, self.n = inputs, len(inputs)
+    def __init__(self, inputs: Inputs, absorber: Absorber | None = None) -> None:
+        self.inputs, self.n, self._absorber = inputs, len(inputs), absorber
         self.features = Features(self.n, [Intercept()(inputs)])
         self.places: dict[Term, slice] = {Intercept(): slice(0, 1)}
         self.gram = np.full((1, 1), float(self.n))
         self._penalty, self.final_penalty = np.zeros(1), np.zeros(1)
         self._root = np.full((1, 1), self.n**-0.5)
-        self._n_unpenalised = 1
-        self.df = 1.0
+        self._n_unpenalised = self.df = 1.0 if absorber is None else min(absorber.df, self.n - 2.0)
         self.aim_at(np.zeros(self.n))
 
     def aim_at(self, target: Array) -> None:
         """Turn to another target, keeping the terms."""
-        self.target = target - target.mean()
+        self.target = self._within(target[None] - target.mean())[0]
         self.target /= np.sqrt(self.target @ self.target / self.n) or 1.0
         self._moments = self.features.times(self.target[None])[:, 0]
         self._solve()
@@ -68,15 +69,19 @@ class Evidence:
 
     def unexplained(self, features: Array) -> Array:
         """The part of each feature that the terms so far do not account for."""
+        features = self._within(features)
         return features - self.features.combine(self._overlap(features).T @ self._root)
 
     def information(self, features: Array) -> Array:
         """The inner products of that part with the features."""
+        features = self._within(features)
         overlap = self._overlap(features)
         return features @ features.T - overlap.T @ overlap
 
     def unexplained_size(self, features: Array) -> Array:
         """The diagonal of that matrix, for standardised features."""
+        if self._absorber is not None:
+            return self.information(features).diagonal() + 0.001 * self.n
         return self.n * 1.001 - (self._overlap(features) ** 2).sum(axis=0)
 
     def predictor(self, terms: list[Term]) -> LinearPredictor | None:
@@ -84,7 +89,10 @@ class Evidence:
         coefficients = np.zeros(self.features.size)
         for term in terms:
             coefficients[self.places[term]] = self._coefficients[self.places[term]]
-        values = self.features.combine(coefficients[None])[0]
+        if self._absorber is None:
+            values = self.features.combine(coefficients[None])[0]
+        else:
+            values = LinearPredictor(tuple((t, coefficients[self.places[t]]) for t in terms), 0.0, 1.0)(self.inputs)
         centre, scale = values.mean(), values.std()
         if scale < 1e-3:
             return None
@@ -93,6 +101,7 @@ class Evidence:
         return predictor
 
     def trial(self, term: Term, features: Block) -> Trial:
+        features = features if self._absorber is None else self._within(as_dense(features))
         products, gram = self.features.times(features), inner(features, features)
         overlap, scores = self._root @ products, inner(features, self.residual[None])[:, 0]
         if isinstance(features, Sparse) and len(features) > _MAX_EXACT_GROUPS:
@@ -100,7 +109,7 @@ class Evidence:
         else:
             strengths, directions, _ = dsyevd(gram - overlap.T @ overlap)
             scores = scores @ directions
-        size = np.trace(gram) + 1e-12
+        size = np.trace(gram) + 1e-6 * self.n * (self._absorber is not None) + 1e-12
         strengths = np.maximum(strengths, 1e-12 * size)
         variances = np.minimum(_SIGNAL_TO_NOISE / strengths.max(), 1e10 / size)
         growth = 1 + variances[:, None] * strengths
@@ -136,7 +145,7 @@ class Evidence:
             return
         term, features, products, gram = trial.term, trial.features, trial.products, trial.gram
         kept = trial.strengths * max(final_variance, 25 * trial.variance) > _NEGLIGIBLE_DF
-        if trial.directions is not None and not isinstance(features, Sparse) and 0 < kept.mean() < 0.8:
+        if trial.directions is not None and not isinstance(term, ByGroup) and 0 < kept.mean() < 0.8:
             turn = trial.directions.T[kept]
             term, features = Reduced(term, turn), turn @ features
             products, gram = products @ turn.T, turn @ gram @ turn.T
@@ -144,7 +153,7 @@ class Evidence:
 
     def include(self, term: Term, variance: float = _FLAT_PRIOR) -> None:
         """Add a term without a trial, by default unshrunk."""
-        features = term(self.inputs)
+        features = term(self.inputs) if self._absorber is None else self._within(as_dense(term(self.inputs)))
         self._n_unpenalised += len(features) * (variance == _FLAT_PRIOR)
         self.df += len(features)
         self._append(term, features, self.features.times(features), inner(features, features), variance, variance)
@@ -160,6 +169,10 @@ class Evidence:
         self.features.append(features)
         self.places[term] = slice(old, old + count)
         self._solve()
+
+    def _within(self, features: Array) -> Array:
+        """Less the absorbed effects."""
+        return features if self._absorber is None else self._absorber.residuals(features)
 
     def _overlap(self, features: Array) -> Array:
         return self._root @ self.features.times(features)

@@ -1,7 +1,7 @@
 """A design matrix in which a category's columns are held as codes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
@@ -40,6 +40,10 @@ def inner(left: Block, right: Block) -> Array:
     return sums.T
 
 
+def as_dense(block: Block) -> Array:
+    return (block.codes == np.arange(block.size)[:, None]) * block.values if isinstance(block, Sparse) else block
+
+
 def combine(coefficients: Array, block: Block) -> Array:
     """The features' sum with these coefficients, one value a row."""
     return coefficients[block.codes] * block.values if isinstance(block, Sparse) else coefficients @ block
@@ -72,6 +76,10 @@ class Features:
             self._buffer = larger
         self._buffer[used : used + len(block)] = block
         self.dense_places = np.concatenate([self.dense_places, np.arange(start, self.size)])
+
+    def scale_rows(self, factors: Array) -> None:
+        self._buffer[: len(self.dense_places)] *= factors
+        self.sparse = [(place, replace(block, values=block.values * factors)) for place, block in self.sparse]
 
     def times(self, block: Block) -> Array:
         """These features x the block's."""

@@ -5,13 +5,17 @@ from math import log
 import numpy as np
 
 from pycit._base import Array
+from pycit._designs import Design
 from pycit._kernels.spearman import centred_ranks
+from pycit._learners.absorption import Absorber
+from pycit._learners.surface.agreement import Agreement
 from pycit._learners.surface.cycles import Cycles
 from pycit._learners.surface.evidence import Evidence, Trial
 from pycit._learners.surface.features import Block, Sparse
 from pycit._learners.surface.group_proposals import GroupScreen, Lead
 from pycit._learners.surface.groupings import ByGroup, Wave
 from pycit._learners.surface.proposals import Proposal, Proposer
+from pycit._learners.surface.ridge import MAX_DENSE_GROUPS
 from pycit._learners.surface.screen import Screen, log_likelihood_ratio
 from pycit._learners.surface.terms import Components, Linear, LinearPredictor, Link, Products, RadialBasis, Term
 
@@ -27,6 +31,7 @@ _MAX_FREE_SLOPES = 300
 _EXACT = 1e-13  # of a target's variance: what is left is rounding
 _NOISY_SHARE, _LONG_TAILS = 0.5, 7.0  # a residual's share of the variance, and its kurtosis
 _MAX_TARGETS = 8  # more than this many are searched through their most predictable combinations
+_LEAST_WITHIN = 0.2
 _MAX_FREE_CELLS = 100
 _ROWS_A_FREE_CELL = 15
 _FREE_CELL_VARIANCE = 2.0
@@ -38,30 +43,6 @@ _NATS_A_SHARE = 10.0  # the evidence asked of groups, for the share of the rows'
 Candidate = tuple[Proposal, Block]
 
 
-def search(screen: Screen, targets: Array, undersmooth: bool) -> Evidence:
-    """One model with the terms that any of the `targets` (rows x targets) needs.
-
-    Without `undersmooth`, the aim is plain prediction, and a target that is noise gets no term.
-    """
-    if targets.shape[1] > _MAX_TARGETS:
-        targets = screen.predictable_combinations(targets, _MAX_TARGETS)
-    state = _Search(screen, undersmooth)
-    waiting = list(state.most_predictable_first(targets))
-    while waiting:
-        target = waiting.pop(0)
-        state.fit(target)
-        residual, exact = state.model.residual, state.model.noise_variance < _EXACT
-        if undersmooth and (ranks := _ranks_if_clearer(target, residual)) is not None:
-            state.fit(ranks)
-            state.targets.pop(-2)
-        if not exact:
-            # Noise that a target shares with this one would hide its own terms.
-            waiting = [other - other @ residual / (target @ residual) * target for other in waiting]
-    if undersmooth:
-        state.finish()
-    return state.model
-
-
 def _ranks_if_clearer(target: Array, residual: Array) -> Array | None:
     """Where noise has long tails, the ranks show terms that the values hide."""
     squares = residual * residual
@@ -71,11 +52,19 @@ def _ranks_if_clearer(target: Array, residual: Array) -> Array | None:
     return None if abs(np.corrcoef(ranks, target)[0, 1]) > 0.95 else ranks
 
 
-class _Search:
-    def __init__(self, screen: Screen, undersmooth: bool) -> None:
+class Search:
+    """One `model` with the terms that any of its targets needs.
+
+    Without `undersmooth`, the aim is plain prediction, and a target that is noise gets no term.
+    """
+
+    def __init__(self, screen: Screen, undersmooth: bool, design: Design, absorber: Absorber | None) -> None:
         self._screen, self._inputs, self._undersmooth = screen, screen.inputs.afresh(), undersmooth
-        self.model = Evidence(self._inputs)
-        self.targets: list[Array] = []
+        self.model, self._absorbs = Evidence(self._inputs, absorber), absorber is not None
+        self._agreement = None if design.units is None else Agreement(design, self.model)
+        # The screens take a column's whole variance for its information, but only that within the levels counts.
+        within = self.model.unexplained_size(self._inputs.linear) / self.model.n if self._absorbs else np.ones(0)
+        self._least_within = max(_LEAST_WITHIN, within.min(where=within > 0.01, initial=1.0))
         self._cycles = Cycles(screen)
         self._groups = GroupScreen(screen, self._inputs, self._cycles)
         n, width = self.model.n, len(self._inputs.linear)
@@ -83,7 +72,25 @@ class _Search:
         if undersmooth and 0 < width <= min(max(12, n / 10), n / 2 - 2, _MAX_FREE_SLOPES):
             self._include_slopes(np.arange(width))
 
-    def most_predictable_first(self, targets: Array) -> Array:
+    def add_targets(self, targets: Array) -> None:
+        """`targets` are rows x targets."""
+        if targets.shape[1] > _MAX_TARGETS:
+            targets = self._screen.predictable_combinations(targets, _MAX_TARGETS)
+        waiting, fitted = list(self._most_predictable_first(targets)), []
+        while waiting:
+            self._fit(target := waiting.pop(0))
+            residual, exact = self.model.residual, self.model.noise_variance < _EXACT
+            ranks = _ranks_if_clearer(target, residual) if self._undersmooth else None
+            if ranks is not None:
+                self._fit(ranks)
+            fitted.append(target if ranks is None else ranks)
+            if not exact:
+                # Noise that a target shares with this one would hide its own terms.
+                waiting = [other - other @ residual / (target @ residual) * target for other in waiting]
+        if self._undersmooth:
+            self._finish(fitted)
+
+    def _most_predictable_first(self, targets: Array) -> Array:
         """Targets x rows, in an order that owes nothing to the user's."""
         columns = np.ascontiguousarray((targets - targets.mean(axis=0)).T)
         if len(columns) == 1:
@@ -92,15 +99,14 @@ class _Search:
         scores = [self._screen.curves(c).sum() + self._groups.between_factors(c) + 1e-3 * (c**4).mean() for c in scaled]
         return scaled[np.argsort(scores)[::-1]]
 
-    def fit(self, target: Array) -> None:
+    def _fit(self, target: Array) -> None:
         self.model.aim_at(target)
-        self.targets.append(target)
         self._propose = Proposer(self._screen, self.model, self._undersmooth)
         self._waiting: list[Candidate] = []
         self._spares: dict[Term, Trial | None] = {}
         self._tried: set[Term] = set()
         self._pooled = self._linked = False
-        for factor in self._groups.factors:
+        for factor in () if self._absorbs else self._groups.factors:
             trial = self._trial(ByGroup(factor))
             if trial.gain > _LEAST_GAIN or (self._undersmooth and trial.term not in self.model.places):
                 self._accept(trial)
@@ -110,10 +116,10 @@ class _Search:
         if self._undersmooth and self.model.noise_variance >= _EXACT:
             self._add_spares()
 
-    def finish(self) -> None:
+    def _finish(self, targets: list[Array]) -> None:
         """Add the groups that the targets together lean to, and then each target's link."""
         model, residuals = self.model, []
-        for target in self.targets:
+        for target in targets:
             model.aim_at(target)
             if model.noise_variance >= _EXACT:
                 residuals.append((target, self._standardised_residual()))
@@ -125,7 +131,9 @@ class _Search:
             size = lead.term.grouping.size
             if lead.score > _SPARE_NATS * log(lead.rivals) and size <= budget and lead.term not in model.places:
                 budget -= size
-                self._add_spare(self._trial(lead.term))
+                trial = self._trial(lead.term)
+                if self._agreement is None or self._agreement.supports(trial, _LEAST_GAIN):
+                    self._add_spare(trial)
         for target, _ in residuals:
             model.aim_at(target)
             if model.n - model.df > _DF_FOR_A_LINK and (predictor := self._predictor()) is not None:
@@ -153,10 +161,10 @@ class _Search:
 
     def _fits(self, trial: Trial) -> bool:
         features = self.model.features
-        if not isinstance(trial.features, Sparse):
-            return len(trial.features) <= self._room
         if trial.term in self.model.places:
             return True
+        if not isinstance(trial.features, Sparse):
+            return len(trial.features) <= self._room
         within_rows = self.model.df + trial.df(trial.variance) < 0.85 * self.model.n
         return within_rows and features.size - len(features.dense) + len(trial.features) <= _MAX_GROUPS
 
@@ -191,7 +199,9 @@ class _Search:
 
     def _pays(self, trial: Trial, cost: float) -> bool:
         needed = cost + _LEAST_GAIN
-        return trial.gain > needed and trial.gain > needed * self.model.overdispersion(trial)
+        if trial.gain <= needed or trial.gain <= needed * self.model.overdispersion(trial):
+            return False
+        return self._agreement is None or self._agreement.supports(trial, needed)
 
     def _add_cycle(self) -> bool:
         found = self._cycles.strongest(self._standardised_residual(), self._propose.shortlist)
@@ -214,7 +224,8 @@ class _Search:
 
     def _leads(self, residuals: Array, predictor: LinearPredictor | None) -> list[Lead]:
         fitted = [term.grouping for term in self.model.places if isinstance(term, ByGroup) and not term.multiplier]
-        return self._groups.leads(residuals, self.model.target, self._propose.shortlist, fitted, predictor)
+        leads = self._groups.leads(residuals, self.model.target, self._propose.shortlist, fitted, predictor)
+        return [lead for lead in leads if not self._absorbs or lead.term.grouping.size <= MAX_DENSE_GROUPS]
 
     def _by_group(self, residual: Array, predictor: LinearPredictor | None) -> list[Proposal]:
         proposals = []
@@ -250,7 +261,7 @@ class _Search:
         self._waiting += self._with_features(finer)
 
     def _standardised_residual(self) -> Array:
-        return self.model.residual / np.sqrt(self.model.noise_variance)
+        return self.model.residual / np.sqrt(self.model.noise_variance * self._least_within)
 
     def _trial(self, term: Term) -> Trial:
         return self.model.trial(term, term(self._inputs))

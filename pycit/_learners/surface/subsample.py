@@ -1,28 +1,39 @@
 """Which rows the search reads."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pycit._base import Array
 from pycit._data import Columns
+from pycit._learners.absorption import Effects
 
 # Past this many rows the search reads a subsample. It grows faster than the square root of the rows, so
 # that what the search misses keeps shrinking against the standard error. The fit uses every row.
 _SEARCH_ALL_ROWS = 4000
 _SEARCH_GROWTH = 0.55
 _ROWS_A_LEVEL = 60  # of the largest category, whose interactions need that many to show
+_ROWS_AN_EFFECT = 8  # of the other absorbed categories, so that some variation is left within their levels
 _GOLDEN_RATIO = 0.6180339887498949
 
 
-def rows_to_search(z: Columns, targets: Array, repetition: float) -> Array | None:
-    """Rows in no particular order, or None for all of them. Each stands for `repetition` rows like it."""
+def rows_to_search(z: Columns, targets: Array, repetition: float, absorbed: Sequence[Effects]) -> Array | None:
+    """Rows in no particular order, or None for all of them. Each stands for `repetition` rows like it.
+
+    The levels of the largest `absorbed` category are taken whole.
+    """
     n = len(z)
     size = max(n / repetition, min(n, 20))
     if size > _SEARCH_ALL_ROWS:
         size = _SEARCH_ALL_ROWS * (size / _SEARCH_ALL_ROWS) ** _SEARCH_GROWTH
-        size = max([size, *(_ROWS_A_LEVEL * len(levels) for levels in z.levels if levels)])
+        needed = [_ROWS_AN_EFFECT * effect.size for effect in absorbed[1:]]
+        size = max([size, *(needed if absorbed else (_ROWS_A_LEVEL * z.dense_widths).tolist())])
     elif size > 0.95 * n and n <= _SEARCH_ALL_ROWS:
         return None
     draws = _uniform_by_value([z.select(z.informative).values, targets])
+    if absorbed:
+        codes = absorbed[0].at(z)[0]
+        draws = np.bincount(codes, draws)[codes] % 1
     rows = np.flatnonzero(draws <= max(size / n, np.partition(draws, 19)[19] if size < 100 else 0))
     return rows[np.argsort(draws[rows])]
 

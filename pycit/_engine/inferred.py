@@ -1,0 +1,110 @@
+"""Dependence between rows that the user did not declare."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._data import Columns, Sample
+from pycit._data.repeats import repeated_units
+from pycit._designs import Clustered, Design, Serial, Summands
+from pycit._designs.series import autocorrelations
+from pycit._nuisance import Plan
+from pycit._nuisance.categories import matched_sets
+from pycit._nuisance.degenerate import Determined
+
+_SWITCH = "time=False declares the rows independent."
+# In standard errors: the autocorrelation of either residual at lag 1, and then the variance that both add.
+_ONE_IS_CORRELATED, _BOTH_ARE = 2.6, 2.0
+_LEAST_EXCESS = 0.04  # of the variance; less would move a size of 0.05 by under 0.005
+_KEPT_BY_SHUFFLE = 0.25  # of the excess, below which the order came from sorting
+_SLOW = 40  # the rows over a lag at which a smooth function of the sort key has barely changed
+_MAX_SORT_KEYS = 3  # of each role
+_ROWS_A_LEVEL = 50  # with fewer, a level's own effect makes its rows' residuals negatively correlated
+
+
+class Inferred(NamedTuple):
+    design: Design
+    note: str
+
+
+def evident_design(sample: Sample, plan: Plan) -> Inferred | None:
+    """Clusters that show in x and z themselves."""
+    z, weights = sample.z, sample.design.weights
+    if plan.in_sample and (matched := matched_sets(z)):
+        note = f"{z.names[matched[0]]!r} has few rows a level, whose in-sample residuals were taken as clusters."
+        return Inferred(Clustered(z.values[:, matched[0]].astype(np.intp), weights=weights), note)
+    if plan.is_fixed or (repeats := repeated_units(sample.x, z)) is None:
+        return None
+    note = f"Rows that repeat {repeats[1]!r} and the other numbers in x and z were taken as clusters. {_SWITCH}"
+    return Inferred(Clustered(repeats[0], weights=weights), note)
+
+
+def serial_design(sample: Sample, at_hand: Mapping[str, Array], fit: Callable[[], list[Array]]) -> Inferred | None:
+    """Time, if the residuals of both x and y are correlated along the rows, and not by a sort.
+
+    The residuals `at_hand`, or else the values, settle nearly every call; the rest `fit` both on all the rows.
+    """
+    series = [at_hand[role] if role in at_hand else _centred(getattr(sample, role)) for role in ("x", "y")]
+    if max(map(_lag_one_score, series)) < _ONE_IS_CORRELATED:
+        return None
+    try:
+        rx, ry = series if all(side.any(axis=1).all() for side in series) and len(at_hand) == 2 else fit()
+    except Determined:
+        return None
+    # Each less its share of the other, or an effect would pass on one's order to the other.
+    partial = Summands(ry, rx).errors, Summands(rx, ry).errors
+    signed = not any(width > len(sample) / _ROWS_A_LEVEL for width in sample.z.dense_widths[sample.z.dense_widths > 1])
+    excess = _excess_variance(*partial, signed)
+    if not excess:
+        return None
+    roles = (sample.x, partial[1]), (sample.y, partial[0])
+    keys = [(key, other) for role, other in roles for key in role.values.T[:_MAX_SORT_KEYS]]
+    for order in (_unsorted(sign * key, other) for key, other in keys for sign in (1, -1)):
+        if (
+            order is not None
+            and _excess_variance(partial[0][order], partial[1][order], signed) < _KEPT_BY_SHUFFLE * excess
+        ):
+            return None
+    note = f"The residuals of x and y are both correlated along the rows, so their order was taken as time. {_SWITCH}"
+    return Inferred(replace(Serial.of(np.arange(len(sample))), weights=sample.design.weights), note)
+
+
+def _centred(role: Columns) -> Array:
+    dense = role.dense()
+    return dense - dense.mean(axis=0)
+
+
+def _lag_one_score(series: Array) -> float:
+    """The largest autocorrelation at lag 1 in standard errors. Rows that are zero are missing."""
+    seen = np.asarray(series.any(axis=1))
+    pairs, variance = np.count_nonzero(seen[1:] & seen[:-1]), np.einsum("nk,nk->k", series, series) / max(seen.sum(), 1)
+    return float((np.abs(np.einsum("nk,nk->k", series[1:], series[:-1])) / (variance * pairs**0.5 + 1e-300)).max())
+
+
+def _excess_variance(rx: Array, ry: Array, signed: bool) -> float:
+    """Twice the sum over lags of the product of the two autocorrelations; 0 if either series could be white noise.
+
+    The lags are those up to the first at which the more correlated series is within its standard error of zero.
+    """
+    weaker, stronger = sorted((autocorrelations(side)[1:] for side in (rx, ry)), key=lambda lags: abs(lags[0]))
+    if stronger[0] < 0 and not signed:
+        return 0.0
+    lags = slice(1 + int(np.argmax(np.abs(stronger[1:]) < len(rx) ** -0.5)))
+    total, error = stronger[lags] @ weaker[lags], np.linalg.norm(stronger[lags]) / np.sqrt(len(rx))
+    return 2 * float(total) if total > max(_BOTH_ARE * error, _LEAST_EXCESS / 2) else 0.0
+
+
+def _unsorted(key: Array, other: Array) -> Array | None:
+    """The rows shuffled within each run in which `key` does not fall, which undoes a sort by it."""
+    runs = np.append(0, (np.diff(key) < 0).cumsum())
+    if runs[-1] > len(key) / 4:
+        return None  # independent values give n / 2 runs, and a series about as many
+    if not runs[-1]:
+        # A trend, or a switch from before to after, also never falls. But a sort by it moves the other only slowly.
+        near, far = autocorrelations(other)[[1, max(2, len(key) // _SLOW)]]
+        if near - far > max(near / 4, 4 / np.sqrt(len(key))):
+            return None
+    return np.argsort(runs + np.random.default_rng(0).random(len(key)))
