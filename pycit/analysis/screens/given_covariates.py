@@ -18,7 +18,7 @@ from pycit._engine.outcome import SMALLEST_PVALUE
 from pycit._engine.row_order import canonical_order
 from pycit._kernels.features import centre
 from pycit._learners import Auto, FitPlan
-from pycit._learners.base import numbers
+from pycit._learners.fit import numbers
 from pycit._nuisance.degenerate import check_not_determined
 from pycit.analysis.screens.response import Response, crossed_strata
 from pycit.analysis.screens.smoother import Smoother

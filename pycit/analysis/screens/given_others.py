@@ -234,7 +234,7 @@ class _Carried(Learner):
     name = "auto"
     closed_form = True
 
-    def fit(self, z: Columns, target: Columns, plan: FitPlan) -> Fit:
+    def fit_columns(self, z: Columns, target: Columns, plan: FitPlan) -> Fit:
         raise TypeError("The fits of a screen serve only the rows that they were made on.")
 
     def left_out_together(self, z: Columns, targets: Sequence[Columns], plan: FitPlan) -> list[OutOfFold]:

@@ -8,7 +8,7 @@ from pycit._base import Array
 from pycit._data import Columns
 from pycit._learners import Auto, FitPlan
 from pycit._learners.auto import AutoFit
-from pycit._learners.base import numbers
+from pycit._learners.fit import numbers
 
 _SAME = 1 - 1e-9  # a correlation
 
