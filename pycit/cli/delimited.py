@@ -28,13 +28,14 @@ if TYPE_CHECKING:
 _SEPARATORS = "\t;|,"
 _QUOTED = re.compile(r'"[^"]*"')
 _NO_MARK = "\x01"  # as pandas' decimal mark, leaves every number with a mark as text, to be judged by column
+_CHARACTERS_READ = 2000  # of each line, to find the separator
 _LONGEST_CELL = 2**31 - 1
 
 
 class _Numbers(NamedTuple):
     """The columns that pandas may read as numbers, and how they are written."""
 
-    positions: Sequence[int]
+    positions: frozenset[int] = frozenset()
     mark: str = "."
     missing: Sequence[str] = ()
 
@@ -51,7 +52,7 @@ def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
         )
     offsets = [0, *accumulate(len(line.encode()) for line in lines)]
     lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
-    sep = options.sep or _separator(lines)
+    sep = options.sep or _separator([line[:_CHARACTERS_READ] for line in lines])
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
     numbered = [([cell.strip() for cell in row], reader.line_num) for row in reader]
     rows, ends = [row for row, _ in numbered], [0, *(end for _, end in numbered)]
@@ -66,11 +67,11 @@ def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
     decimal = options.decimal or decimal_mark(cell for row in head for cell in row)
     grid = Grid(header, dict(enumerate(head)) | body.tail, body.filled, body.place)
     columns = chosen_columns(header, options.selection)
-    plain = [c.position for c in columns if c.position in header.numeric and not c.as_labels]
+    plain = header.numeric.intersection(c.position for c in columns if not c.as_labels)
     numbers = _Numbers(plain, decimal or ("." if sep == "," else _NO_MARK), [*MISSING, *(options.na_values or ())])
     cells = body.read([c.position for c in columns], grid.end_of_data(), numbers)
     # Whatever is not plainly numbers is read again as text, so that 01 stays 01.
-    cells |= body.read([j for j in plain if cells[j].dtype.kind not in "if"], grid.end_of_data(), _Numbers([]))
+    cells |= body.read([j for j in plain if cells[j].dtype.kind not in "if"], grid.end_of_data(), _Numbers())
     return finish_table(grid, columns, cells, options._replace(decimal=decimal))
 
 

@@ -18,6 +18,7 @@ from pycit.cli.selection import Column, Selection
 from pycit.cli.summaries import FOOTER_ROWS, Label, Unclear, find_footer, find_subtotal
 
 TAIL_ROWS = 100
+_COLUMNS_COMPARED = 20  # more add time, and no certainty that a row is a summary
 _DIGIT = re.compile(r"\d")
 
 
@@ -76,7 +77,9 @@ def finish_table(grid: Grid, columns: list[Column], cells: dict[int, pd.Series],
     kept = filled & ~_repeats_header(header, cells)
     if not kept.all():
         cells = {j: column[kept] for j, column in cells.items()}
-    numbers = [numbers_among(cells[j], options.decimal) for j in header.numeric if j in cells]
+    numbers = [
+        numbers_among(cells[j], options.decimal) for j in sorted(header.numeric & set(cells))[:_COLUMNS_COMPARED]
+    ]
     end = _end_of_body(grid, [column for column in numbers if column is not None], next(iter(cells.values())).index)
     cells, typed = {j: column.iloc[:end] for j, column in cells.items()}, options.selection.typed()
     first = next((j for j in range(len(header.names)) if header.names[j] or j not in cells or cells[j].count()), 0)

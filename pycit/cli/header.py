@@ -13,6 +13,7 @@ from pycit.cli.selection import Selection, folded
 
 HEAD_ROWS = 200
 _MOST_SUBHEADINGS = 3
+_CELLS_READ, _FEWEST_ROWS_READ = 5000, 20  # to tell numbers from text; a wide table takes fewer rows
 Row: TypeAlias = list[str]
 
 
@@ -21,7 +22,7 @@ class Header(NamedTuple):
 
     names: list[str]
     end: int  # the number of rows above the data
-    numeric: list[int]  # the columns that are mostly numbers in the first rows
+    numeric: frozenset[int]  # the columns that are mostly numbers in the first rows
 
     @property
     def n_named(self) -> int:
@@ -46,7 +47,7 @@ def find_header(rows: list[Row], selection: Selection, place: Callable[[int], st
     if not any(map(any, rows[end:])) and len(rows) < HEAD_ROWS:
         raise ValueError("The file has no rows of data.")
     width = max(lengths[top:end])
-    return Header(names[:width], end, [j for j in numeric if j < width])
+    return Header(names[:width], end, frozenset(j for j in numeric if j < width))
 
 
 def _heading_rows(rows: list[Row], selection: Selection, place: Callable[[int], str]) -> tuple[int, int]:
@@ -80,8 +81,9 @@ def _heading_rows(rows: list[Row], selection: Selection, place: Callable[[int], 
 
 def _numeric_columns(rows: list[Row]) -> list[int]:
     """Return the columns in which at least half of the cells are numbers, perhaps with a unit."""
-    numeric = []
-    for j, cells in enumerate(zip(*rows, strict=True)):
+    numeric, rows = [], [row for row in rows if any(row)]
+    n_read = max(_CELLS_READ // len(rows[0]), _FEWEST_ROWS_READ) if rows else 0
+    for j, cells in enumerate(zip(*rows[:n_read], strict=True)):
         counts = Counter(unit_of(cell) is not None for cell in cells if not is_missing(cell))
         if counts[True] and counts[True] >= counts[False]:
             numeric.append(j)
