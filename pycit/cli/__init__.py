@@ -1,7 +1,6 @@
 """The ``pycit`` command."""
 
 import os
-import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -29,13 +28,15 @@ def _run(argv: Sequence[str] | None) -> int:
 
     try:
         arguments = build_parser().parse_args(argv)
-        inputs = [value for name, value in vars(arguments).items() if name in ("file", "unlabeled")]
+        inputs = [value for name, value in vars(arguments).items() if name in ("file", "graph", "unlabeled")]
         destination = Destination(arguments.output, arguments.format, inputs)
         with warnings.catch_warnings(record=True) as caught:  # held back, so that a failure is one line
             report = run_command(arguments)
         destination.write(report, vars(arguments).get("preface", ""))
         for message in dict.fromkeys(str(warning.message) for warning in caught):
             _say("warning", message)
+        if getattr(report, "partial", False):  # the rows that had finished are written
+            raise KeyboardInterrupt
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -51,12 +52,6 @@ def _run(argv: Sequence[str] | None) -> int:
 
 def _say(kind: str, message: str) -> None:
     """Print one line, with the library's keywords spelled as flags."""
-    from pycit.cli.flags import flag_of, keywords_of_tests
+    from pycit.cli.flags import with_flags
 
-    keywords = "|".join(keywords_of_tests())
-    message = re.sub(
-        rf"(?<![\w'])({keywords})=(?:True|'(\w+)'|([\d.]*\d))?",
-        lambda match: f"{flag_of(match[1])} {match[2] or match[3] or ''}".strip(),
-        message,
-    )
-    print(f"pycit: {kind}: {' '.join(message.split())}", file=sys.stderr)
+    print(f"pycit: {kind}: {' '.join(with_flags(message).split())}", file=sys.stderr)

@@ -9,8 +9,8 @@ from importlib.metadata import version
 from typing import NoReturn
 
 from pycit._base import Option
-from pycit.analysis import by_group, compare, screen, simulate_size
-from pycit.cli.flags import Function, add_flags
+from pycit.analysis import by_group, check_dag, compare, screen, simulate_size
+from pycit.cli.flags import Columns, Function, add_flags
 from pycit.cli.output import FORMATS
 from pycit.methods import TESTS
 from pycit.r_compat import cross_check
@@ -22,7 +22,7 @@ bmi, bp and serum measurements s1 to s6, and the progression of the disease a ye
 For your own data: pycit test FILE "y ~ x | z"
 
 """
-_OPERANDS = {"demo": "[FORMULA]", "screen": "FILE Y"}
+_OPERANDS = {"demo": "[FORMULA]", "screen": "FILE Y", "dag": "FILE GRAPH_FILE"}
 _EXAMPLES = {
     "test": [
         'pycit test trial.csv "outcome ~ dose | age + C(site)" --seed 0',
@@ -34,7 +34,9 @@ _EXAMPLES = {
     "screen": [
         "pycit screen trial.csv outcome --given age",
         "pycit screen trial.csv outcome --features dose bmi --group serum s1 s2 s3",
+        "pycit screen genes.parquet outcome --given age sex --no-others",
     ],
+    "dag": ["pycit dag trial.csv graph.txt", "pycit dag trial.csv graph.txt --latent frailty --method gcm"],
     "size": ['pycit size trial.csv "outcome ~ dose | age" --method rbpt --n-sim 500'],
     "demo": ["pycit demo", 'pycit demo "progression ~ age | ." --method cpt'],
 }
@@ -48,6 +50,12 @@ class _Parser(argparse.ArgumentParser):
         self, args: Sequence[str] | None = None, namespace: argparse.Namespace | None = None
     ) -> tuple[argparse.Namespace, list[str]]:
         parsed, unknown = super().parse_known_args(args, namespace)
+        # With nargs="+", --cluster would take FILE and FORMULA too where it stands before them.
+        for flag, _, name in zip(args or (), (args or ())[1:], (args or ())[2:], strict=False):
+            action = self._option_string_actions.get(flag)
+            if isinstance(action, Columns) and name in unknown and not name.startswith("-"):
+                action(self, parsed, name)
+                unknown.remove(name)
         if unknown and unknown[0].startswith("--"):
             flags = [flag for action in self._actions for flag in action.option_strings]
             nearest = get_close_matches(unknown[0].split("=")[0], flags, n=1)
@@ -71,7 +79,7 @@ def build_parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=purpose, description=purpose, **_layout(_EXAMPLES[name]))
         if name != "demo":
             _add_file(sub)
-        if name not in ("demo", "screen"):
+        if name not in _OPERANDS:
             sub.add_argument("formula", metavar="FORMULA", help='"y ~ x | z"; a dot stands for all other columns.')
         sub.usage = f"%(prog)s {_OPERANDS.get(name, 'FILE FORMULA')} [options]"
         output = sub.add_argument_group("output")
@@ -101,6 +109,11 @@ def build_parser() -> argparse.ArgumentParser:
         metavar=("NAME", "COLUMN"),
         help="Columns to test as one feature.",
     )
+
+    sub = command("dag", "Test every independence that a causal graph implies.")
+    sub.add_argument("graph", metavar="GRAPH_FILE", help="The graph in dagitty's text: dag { a -> b -> c }.")
+    _add_keywords(sub, [check_dag], ["latent", "unlabeled"])
+    _add_names(sub, "--latent", "Nodes that were not measured, beside those that the graph marks.", "NODE")
 
     _add_keywords(command("size", "Simulate a test's false-positive rate on this data."), [simulate_size], [])
 

@@ -15,6 +15,7 @@ from pycit._data.blocks import EXACT_INTEGERS, Block, Label, coded, plain_label
 from pycit._data.containers import read_column
 from pycit._data.numerals import NumbersAsText, check_numerals
 from pycit.cli.cells import MISSING, as_numbers, distinct_cells, is_missing, is_number
+from pycit.cli.dates import as_dates
 from pycit.cli.options import ReadOptions
 from pycit.cli.selection import Column, Selection
 
@@ -37,6 +38,9 @@ def read_cells(cells: pd.Series, column: Column, options: ReadOptions, place: Pl
     if "NA" in missing and "NA" in distinct and all(_TWO_CAPITALS.fullmatch(str(c)) for c in distinct if c != ""):
         warn(f"In {column.name!r}, NA was read as missing. If it is a code like the others, pass --na-values ''.")
     labels = [None if cell in missing else _as_label(cell) for cell in distinct]
+    if column.as_times:
+        dates = as_dates(labels, column.name, lambda j: place(cells.index[(codes == j).argmax()]))
+        return pd.Series(np.append(dates, np.datetime64("NaT"))[codes], cells.index)
     if not column.as_labels:
         suspects = [None if is_missing(str(label)) else label for label in labels]  # "?" would be a gap among numbers
         _refuse_unclear_numbers(suspects, column.name)
@@ -45,14 +49,14 @@ def read_cells(cells: pd.Series, column: Column, options: ReadOptions, place: Pl
 
 
 def read_typed(values: pd.Series, column: Column, options: ReadOptions) -> pd.Series:
-    """Return a column whose type the file states. Text stays text, unless only --na-values kept it from numbers."""
+    """Return a column whose type the file states. Text stays text, unless it holds times or cells of --na-values."""
     if pd.api.types.infer_dtype(values) != "string":
         return _without_codes(values, options)
 
     def place(row: int) -> str:
         return f"row {row + 1}"
 
-    if values.isin(options.na_values or ()).any():
+    if column.as_times or values.isin(options.na_values or ()).any():
         return read_cells(values.astype(object), column, options, place)
     if not column.as_labels:
         _refuse_stray_cell(read_column(values, column.name), place)

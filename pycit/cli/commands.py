@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pycit._base import Option
-from pycit.analysis import by_group, compare, screen, simulate_size
-from pycit.analysis.keywords import check_method
+from pycit.analysis import by_group, check_dag, compare, screen, simulate_size
+from pycit.analysis.graphs.reading import as_dag
+from pycit.analysis.keywords import DESIGN_KEYWORDS, check_method, listed
 from pycit.cli.flags import Function, flag_of, keywords_of, keywords_of_tests
 from pycit.cli.options import ReadOptions
 from pycit.cli.selection import Selection
-from pycit.methods import SPECS, TESTS
+from pycit.methods import TESTS
 from pycit.r_compat import cross_check
 from pycit.results.report import Report
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_ANALYSES: dict[str, Function] = {"compare": compare, "screen": screen, "size": simulate_size}
-_LABEL_KEYWORDS = ("by", "cluster", "strata")
+_ANALYSES: dict[str, Function] = {"compare": compare, "screen": screen, "dag": check_dag, "size": simulate_size}
+_LABEL_KEYWORDS, _TIME_KEYWORDS = ("by", "cluster", "strata"), ("time",)
+_LATENT_ADVICE = "Mark a node that was not measured as [latent], or name it with --latent."
 
 
 def run_command(arguments: Namespace) -> Report:
@@ -30,6 +34,8 @@ def run_command(arguments: Namespace) -> Report:
     if "formula" in given and "~" not in arguments.formula:
         raise ValueError(f"The formula {arguments.formula!r} must have the form 'y ~ x | z' or 'y ~ x'.")
     selection = _selection(arguments)
+    if function is check_dag:
+        return _check_graph(arguments, selection, options)
     data = _diabetes() if arguments.command == "demo" else _read(arguments.file, selection, arguments)
     if "unlabeled" in options:
         alike = Selection(names=frozenset(data.columns), labels=frozenset(selection.typed_as_labels()), optional=True)
@@ -45,8 +51,8 @@ def _choose_function(arguments: Namespace, options: dict[str, Option]) -> Functi
     given = vars(arguments)
     function = _ANALYSES.get(arguments.command, by_group)
     if function is compare:
-        listed = ",".join(arguments.methods or TESTS).split(",")
-        methods = options["methods"] = [check_method(name, "--methods") for name in listed]
+        names = ",".join(arguments.methods or TESTS).split(",")
+        methods = options["methods"] = [check_method(name, "--methods") for name in names]
     else:
         methods = [options.get("method", keywords_of(function)["method"].default)]
     subject = " or ".join(methods)
@@ -67,6 +73,16 @@ def _choose_function(arguments: Namespace, options: dict[str, Option]) -> Functi
     return function
 
 
+def _check_graph(arguments: Namespace, selection: Selection, options: dict[str, Option]) -> Report:
+    from pycit.cli.streams import detect_encoding
+
+    path = Path(arguments.graph)
+    graph = path.read_text(detect_encoding(path) if path.is_file() else "utf-8")
+    nodes = as_dag(graph, listed(arguments.latent)).observed
+    selection = replace(selection, names=selection.names.union(nodes), advice=_LATENT_ADVICE)
+    return check_dag(graph, _read(arguments.file, selection, arguments), latent=arguments.latent, **options)
+
+
 def _features(arguments: Namespace, data: DataFrame) -> list[str | dict[str, list[str]]]:
     groups = {name: columns for name, *columns in arguments.group or ()}
     if len(groups) < len(arguments.group or ()) or not all(groups.values()):
@@ -81,13 +97,12 @@ def _selection(arguments: Namespace) -> Selection:
     given = vars(arguments)
 
     def named(*keywords: str) -> frozenset[str]:
-        values = [given[keyword] for keyword in keywords if given.get(keyword)]
-        return frozenset(name for value in values for name in ([value] if isinstance(value, str) else value))
+        return frozenset(name for keyword in keywords for name in listed(given.get(keyword) or None))
 
-    designs = {design for spec in SPECS.values() for design in spec.designs}
-    names = named("y", "by", "features", "given", *designs).union(*(group[1:] for group in given.get("group") or ()))
+    names = named("y", "by", "features", "given", *DESIGN_KEYWORDS)
+    names = names.union(*(columns for _, *columns in given.get("group") or ()))
     others = arguments.command == "screen" and not arguments.features
-    return Selection(given.get("formula", ""), names, named(*_LABEL_KEYWORDS), others)
+    return Selection(given.get("formula", ""), names, named(*_LABEL_KEYWORDS), named(*_TIME_KEYWORDS), others)
 
 
 def _read(file: str, selection: Selection, arguments: Namespace) -> DataFrame:

@@ -5,28 +5,45 @@ from __future__ import annotations
 import argparse
 import ast
 import inspect
+import re
 from collections.abc import Callable, Collection, Iterable
 
 from pycit._base import Option
+from pycit.analysis.keywords import DESIGN_KEYWORDS, listed
 from pycit.methods import SPECS, TESTS
 from pycit.results.report import Report
 
 Function = Callable[..., Report]
 
-_QUESTION = ("x", "y", "z", "data")
+
+class Columns(argparse.Action):
+    """Stores a column's name, or a list of names if the flag is repeated."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, name: object, flag: str | None = None
+    ) -> None:
+        earlier = getattr(namespace, self.dest, None)
+        setattr(namespace, self.dest, [*listed(earlier), name] if earlier else name)
+
+
+_QUESTION = ("x", "y", "z", "data", "graph")
 _SPECS = {TESTS[name]: spec for name, spec in SPECS.items()}
 # Keywords whose value on the command line is not a Python literal.
 _SPECIAL: dict[str, dict[str, Option]] = {
     "rng": {"type": int, "metavar": "N"},
     "unlabeled": {"type": str, "metavar": "FILE"},
     "method": {"type": str.lower, "choices": TESTS, "metavar": "TEST"},
-    **{design: {"type": str, "metavar": "COLUMN"} for spec in SPECS.values() for design in spec.designs},
+    **{design: {"type": str, "metavar": "COLUMN", "action": Columns} for design in DESIGN_KEYWORDS},
 }
+# Keywords that take a value or False. The flag for False is --no-KEYWORD.
+_NEGATIONS = {"time": "The rows are independent, whatever their order suggests."}
 # The keywords of the analyses and of the cross-check. A test's are described by its `TestSpec`.
 _HELP = {
     "method": f"One of {', '.join(TESTS)}.",
     "adjust": 'A method of statsmodels.stats.multitest.multipletests, "bh", or None.',
     "alpha": "The level at which a test rejects; with --adjust, the family-wise error or false discovery rate.",
+    "others": "Condition each test on the other features too.",
+    "separators": 'Test a missing edge given each minimal set that separates its ends ("all"), or given "one".',
     "n_sim": "Simulated responses, at most a million.",
     "null": '"residuals" is a flexible fit of y on z plus the residuals of rows with similar z; "strata" moves z to '
     "a grid and shuffles y in each cell, which suits a z of one or two columns.",
@@ -40,6 +57,17 @@ _HELP = {
 def flag_of(keyword: str) -> str:
     """Return the flag that sets a keyword."""
     return "--seed" if keyword == "rng" else "--" + keyword.replace("_", "-")
+
+
+def with_flags(message: str) -> str:
+    """Return a message with the library's keywords, as in ``n_folds=5`` or ``time=False``, spelled as flags."""
+
+    def as_flag(match: re.Match[str]) -> str:
+        keyword, negated, *value = match.groups("")
+        return f"{flag_of(f'no_{keyword}' if negated else keyword)} {''.join(value)}".strip()
+
+    keywords = "|".join([*keywords_of_tests(), "others", "separators", "latent"])
+    return re.sub(rf"""(?<![\w'])({keywords})=(?:True|(False)|['"](\w+)['"]|([\d.]*\d))?""", as_flag, message)
 
 
 def keywords_of(function: Function) -> dict[str, inspect.Parameter]:
@@ -76,7 +104,11 @@ def add_flags(group: argparse._ActionsContainer, functions: Iterable[Function], 
             settings = {"action": argparse.BooleanOptionalAction}
         settings |= _SPECIAL.get(keyword, {})
         settings["help"] = _help(keyword, owned_by).replace("%", "%%")
-        group.add_argument(flag_of(keyword), dest=keyword, default=argparse.SUPPRESS, **settings)
+        flags = group.add_mutually_exclusive_group() if keyword in _NEGATIONS else group
+        flags.add_argument(flag_of(keyword), dest=keyword, default=argparse.SUPPRESS, **settings)
+        if keyword in _NEGATIONS:
+            negation: dict[str, Option] = {"action": "store_false", "help": _NEGATIONS[keyword]}
+            flags.add_argument(flag_of(f"no_{keyword}"), dest=keyword, default=argparse.SUPPRESS, **negation)
     return list(owners)
 
 

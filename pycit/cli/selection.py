@@ -25,6 +25,7 @@ class Column(NamedTuple):
     position: int
     name: str
     as_labels: bool  # its cells are ids or levels, even if they look like numbers
+    as_times: bool = False  # its cells are numbers or dates
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,10 @@ class Selection:
     formula: str = ""
     names: frozenset[str] = frozenset()
     labels: frozenset[str] = frozenset()  # those of `names` that hold ids or levels
+    times: frozenset[str] = frozenset()  # those that hold numbers or dates
     others: bool = False  # every other column too
     optional: bool = False  # the file need not have all of `names`
+    advice: str = ""  # what else to do about a name that the file lacks
 
     def typed(self) -> set[str]:
         """Return every name that the user typed, whether the question uses it or takes it out."""
@@ -63,9 +66,16 @@ class Selection:
         names, used = self.spelled(header), set(self.names)
         if self.formula:
             used.update(name for part in parse_formula(self.formula, names, ()) for name in variables_of(part))
-        check_names(sorted(used.intersection(names) if self.optional else used), names, "The file")
+        try:
+            check_names(sorted(used.intersection(names) if self.optional else used), names, "In the file")
+        except ValueError as error:
+            raise ValueError(f"{error} {self.advice}") from None
         labels, everything = self.typed_as_labels(), self.others or not (self.formula or self.names)
-        return [Column(j, name, name in labels) for j, name in enumerate(names) if everything or name in used]
+        return [
+            Column(j, name, name in labels, name in self.times)
+            for j, name in enumerate(names)
+            if everything or name in used
+        ]
 
 
 def folded(name: str) -> str:

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -75,6 +76,25 @@ def test_analyses_give_the_librarys_results(as_json):
     assert as_json(*["screen", "d.csv", "y", "--given", "pair", "--group", "both", "age", "c"]) == features.to_dict()
     size = pycit.simulate_size(FORMULA, data=DATA, n_sim=20, rng=3, n_jobs=1)
     assert as_json("size", "d.csv", FORMULA, "--n-sim", "20", "--n-jobs", "1") == size.to_dict()
+
+
+def test_a_screen_without_the_other_features(as_json):
+    expected = pycit.screen(DATA, "y", ["x", "c"], given=["age"], others=False, rng=3)
+    assert (
+        as_json("screen", "d.csv", "y", "--features", "x", "c", "--given", "age", "--no-others") == expected.to_dict()
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_graph_is_checked_on_its_own_columns(as_json, capsys, encoding):
+    graph = "dag {\n X -> age -> y\n größe -> site\n größe -> age }"
+    Path("g.txt").write_text(graph, encoding)
+    DATA.assign(c=["<0.1", *DATA.c[1:]]).to_csv("d.csv", index=False)
+    expected = pycit.check_dag(graph, DATA.rename(columns={"x": "X"}), latent=["größe"], method="gcm", rng=3)
+    assert as_json("dag", "d.csv", "g.txt", "--latent", "größe", "--method", "gcm") == expected.to_dict()
+    assert main(["dag", "d.csv", "g.txt"]) == 2
+    assert re.search("no column 'größe'.*--latent", capsys.readouterr().err)
+    assert main(["dag", "d.csv", "g.txt", "-o", "g.txt"]) == 2
 
 
 def test_check_r_gives_the_cross_check(as_json):
@@ -182,7 +202,7 @@ def test_a_warning_is_one_line_and_names_the_flag(capsys):
     assert "360 rows repeat about 120" in lines[0] and "pass --cluster to a test that takes it" in lines[0]
 
 
-@pytest.mark.parametrize("command", ["", "test", "compare", "screen", "size", "demo"])
+@pytest.mark.parametrize("command", ["", "test", "compare", "screen", "dag", "size", "demo"])
 def test_help_has_examples(capsys, command):
     with pytest.raises(SystemExit, match="0"):
         main([*command.split(), "--help"])

@@ -10,11 +10,13 @@ from pycit.cli.flags import add_flags
 from pycit.methods import TESTS
 
 
-@pytest.mark.parametrize("analysis", [pycit.by_group, pycit.compare, pycit.screen, pycit.simulate_size, cross_check])
+@pytest.mark.parametrize(
+    "analysis", [pycit.by_group, pycit.check_dag, pycit.compare, pycit.screen, pycit.simulate_size, cross_check]
+)
 def test_each_flag_is_described_without_what_only_python_can_pass(analysis):
     parser = argparse.ArgumentParser(add_help=False)
     keywords = add_flags(parser, TESTS.values(), [])
-    add_flags(parser, [analysis], [*keywords, "by", "methods", "features", "given"])
+    add_flags(parser, [analysis], [*keywords, "by", "methods", "features", "given", "latent"])
     for action in parser._actions:
         assert action.help and not action.help.startswith("Default"), action.dest
         assert not any(words in action.help for words in ("`", "scikit-learn", "pycit.", "marked True")), action.dest
