@@ -60,7 +60,7 @@ def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
         header = find_header(_with_row_names(rows), options.selection, lambda j: f"line {ends[j] + 1}")
     except ValueError:
         if any(line.count('"') % 2 for line in lines):  # the likelier cause
-            _Body(path, 0, 1, sep, Header(_split(lines[0], sep), 0, []))
+            _Body(path, 0, 1, sep, Header(_split(lines[0], sep), 0, frozenset()))
         raise
     body = _Body(path, offsets[ends[header.end]], ends[header.end] + 1, sep, header)
     head = rows[header.end :]

@@ -182,3 +182,16 @@ def test_workers_keep_scikit_learns_configuration():
     with sklearn.config_context(transform_output="pandas"):
         one, two = (pycit.gcm("y ~ x | `body mass`", data=DATA, learner=learner, rng=0, n_jobs=n) for n in (1, 2))
     assert one.pvalue == two.pvalue
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize("library", BOOSTERS)
+def test_boosters_in_a_whole_test_on_text_labels(library, wrapper):
+    _, classifier, options, categories = BOOSTERS[library]
+    learner, formula = WRAPPERS[wrapper](classifier(**options, **categories)), QUESTION.replace("y ~", "label ~")
+    assert pycit.gcm(formula, data=DATA, learner=learner, n_folds=2, rng=0).pvalue < 1e-4
+    high = (DATA.y > 0.5).astype(int)
+    model = prepared_clone(learner, 0).fit(DATA[FEATURES], high)
+    frozen = {"learner": FrozenEstimator(model), "test_size": HELD, "loss": "squared", "n_resamples": 9}
+    result = pycit.crt(QUESTION, data=DATA.assign(y=high), rng=0, **frozen)
+    assert result.statistic == pytest.approx(np.mean((high - model.predict_proba(DATA[FEATURES])[:, 1])[HELD] ** 2))
