@@ -14,6 +14,7 @@ from pycit._base import Array
 Label: TypeAlias = Any  # one value of a user's column
 NUMERIC_KINDS = "biuf"
 EXACT_INTEGERS = 2**53  # from here on, neighbouring integers share a float
+_LEVELS_SHOWN = 8
 _DATES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -33,6 +34,7 @@ class Block(NamedTuple):
     declared: bool = False  # the user said that this is a category
     categories: Categories | None = None
     ids: Block | None = None  # the same column as labels, if `values` are floats that round its integers
+    censored: bool = False  # one column of times' ranks, negative where the time was censored
 
     def take(self, rows: Array) -> Block:
         """Return the rows of a mask, with only the labels that they use."""
@@ -53,6 +55,21 @@ class Block(NamedTuple):
             return self.ids._replace(names=self.names)
         distinct, codes = np.unique(self.values[:, 0], return_inverse=True)
         return coded(codes, distinct.tolist(), self.names[0], declared=True)
+
+    def as_nominal(self, levels: Sequence[Label] | None = None, reference: Label = None) -> Block:
+        """Return a single column as a category with no order, listed as `levels` are but with `reference` first."""
+        block = self.as_category()
+        used = {label_key(label): label for label in block.labels or ()}
+        listed = levels if levels is not None else block.categories.labels if block.categories else used.values()
+        order = {label_key(label): label for label in map(plain_label, listed)}
+        if unlisted := used.keys() - order.keys():
+            raise ValueError(f"levels lacks {used[unlisted.pop()]!r}, which {self.names[0]!r} holds")
+        if reference is not None:
+            if (key := label_key(plain_label(reference))) not in used:
+                shown = ", ".join(map(repr, list(used.values())[:_LEVELS_SHOWN]))
+                raise ValueError(f"the reference {reference!r} is no level of {self.names[0]!r}, which has {shown}")
+            order = {key: order[key]} | order
+        return block._replace(categories=Categories(tuple(order.values()), ordered=False))
 
     def decoded(self) -> Array:
         """Return a single column's numbers or labels."""

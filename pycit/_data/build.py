@@ -12,8 +12,11 @@ from pycit._data.checks import (
     DroppedRows,
     Uninformative,
     check_category,
+    check_censored,
     check_magnitudes,
     complete_rows,
+    describe_gaps,
+    imputation_advice,
     quoted,
     warn_of_spellings,
 )
@@ -51,10 +54,13 @@ def as_sample(
         raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
     question = read_question(x, y, z, data, {"cluster": cluster, "time": time, "weights": weights, "strata": strata})
     roles = question.blocks
-    complete, gappy = complete_rows([block for part in (*roles, *question.sampling.values()) for block in part])
-    kept, n_incomplete = complete & sampled_rows(question.sampling), np.count_nonzero(~complete)
+    needed = [block for part in (*roles, *question.sampling.values()) for block in part]
+    complete, gappy = complete_rows(needed)
+    kept, n_incomplete = complete & sampled_rows(question.sampling), int(np.count_nonzero(~complete))
     n = int(np.count_nonzero(kept))
-    losses = [f"{n_incomplete:,} of {len(kept):,} rows have a missing value in {quoted(gappy)}"] if gappy else []
+    losses = (
+        [f"{n_incomplete:,} of {len(kept):,} rows have a missing value in {describe_gaps(needed)}"] if gappy else []
+    )
     if n < MIN_ROWS:
         shortage = f"A test needs at least {MIN_ROWS} complete rows, but there are {n}"
         raise ValueError(f"{': '.join([shortage, *losses])}.")
@@ -68,7 +74,7 @@ def as_sample(
         roles = list(map(evaluate_terms, question.terms, roles))
     sample = _assemble(question, roles, design_of(question.sampling, kept), kept, n)
     if losses:
-        message = f"{'; '.join(losses)}. They were dropped."
+        message = f"{'; '.join(losses)}. They were dropped.{imputation_advice(n_incomplete, len(kept))}"
         warn(DroppedRows(message) if gappy else message)
     return sample
 
@@ -92,6 +98,7 @@ def _with_unlabeled(
 
 
 def _assemble(question: Question, roles: list[list[Block]], design: Design, kept: Array, n: int) -> Sample:
+    check_censored(*roles)
     for block in (*roles[0], *roles[1]):
         check_category(block, MAX_LEVELS)
     for block in roles[2]:
@@ -154,6 +161,7 @@ def _describe(roles: list[list[Block]], values: list[Array], named: list[bool]) 
             named[r],
             tuple(copies),
             categories if any(categories) else (),
+            any(block.censored for block in roles[r]),
         )
         start = own.stop
     return [described[r] for r in range(3)]

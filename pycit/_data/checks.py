@@ -12,9 +12,11 @@ from pycit._data.blocks import Block
 from pycit._data.numerals import check_numerals
 
 MIN_ROWS = 20
+MIN_EVENTS = 5
 MAX_LEVELS = 1000  # of a category that is held as dummies
 CLUSTER_ADVICE = "pass cluster= to a test that takes it, such as gcm or rbpt"
 _LABELS_READ = 200
+_LARGE_LOSS = 0.2  # of the rows
 _SMALLEST, _LARGEST = 1e-60, 1e60  # variances of products take fourth powers, which must stay within a float's range
 _DATE = re.compile(r"\s*(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/. ])(?:\d\d?|[A-Za-z]{3})\2\d{2,4})(?:[ T].*)?")
 
@@ -45,6 +47,34 @@ def complete_rows(blocks: list[Block]) -> tuple[Array, list[str]]:
             kept &= ~gaps.any(axis=1)
             gappy += [block.names[j] for j in np.flatnonzero(gaps.any(axis=0))]
     return kept, list(dict.fromkeys(gappy))
+
+
+def describe_gaps(blocks: Sequence[Block]) -> str:
+    """Name the columns that have missing values: those with most first, and how many where there are several."""
+    counts = {
+        name: int(n) for block in blocks for name, n in zip(block.names, block.gaps().sum(axis=0), strict=True) if n
+    }
+    names = sorted(counts, key=lambda name: -counts[name])
+    return quoted(names) + (f" ({', '.join(f'{counts[name]:,}' for name in names[:5])} rows)" if len(names) > 1 else "")
+
+
+def imputation_advice(n_lost: int, n: int) -> str:
+    """Return the sentence that ends a warning of dropped rows, where they are many."""
+    if n_lost <= _LARGE_LOSS * n:
+        return ""
+    return (
+        f" That is {n_lost / n:.0%} of the rows. To keep them, make multiple imputations, and pass the list of "
+        "completed frames as data= to gcm or omnibus."
+    )
+
+
+def check_censored(x: Sequence[Block], y: Sequence[Block], z: Sequence[Block]) -> None:
+    """Refuse censored times anywhere but alone in y, and too few events."""
+    for block in (*x, *z, *(y if len(y) > 1 else ())):
+        if block.censored:
+            raise ValueError(f"{block.names[0]!r} holds censored times, which can only be y, with nothing beside them.")
+    if y[0].censored and (count := np.count_nonzero(y[0].values > 0)) < MIN_EVENTS:
+        raise ValueError(f"{y[0].names[0]!r} has {count} event(s) in the rows used; at least {MIN_EVENTS} are needed.")
 
 
 def _within_range(values: Array) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pycit._base import Array
-from pycit._data.blocks import Categories, as_categorical, plain_label
+from pycit._data.blocks import Categories, as_categorical, label_key, plain_label
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -39,6 +39,7 @@ class Columns:
     named: bool
     copies: tuple[tuple[int, int], ...] = ()  # (copy, original): a copy informs once its original has left
     categories: tuple[Categories | None, ...] = ()  # of each column that came as a categorical; empty if none did
+    censored: bool = False  # one column of times' ranks, negative where the time was censored
 
     def __len__(self) -> int:
         return len(self.values)
@@ -48,7 +49,8 @@ class Columns:
         values = np.ascontiguousarray(values, dtype=np.float64)
         if values.ndim == 1:
             values = values[:, None]
-        return Columns(values, self.names, self.levels, self.informative, self.named, self.copies, self.categories)
+        described = self.names, self.levels, self.informative, self.named, self.copies, self.categories, self.censored
+        return Columns(values, *described)
 
     def take(self, rows: Array | slice) -> Columns:
         """Return the rows picked by positions, a mask or a slice."""
@@ -143,6 +145,27 @@ class Columns:
 
     def _own_categories(self) -> tuple[Categories | None, ...]:
         return self.categories or (None,) * len(self.names)
+
+    def in_own_order(self) -> Columns:
+        """Return each categorical with its levels in its own order; three or more ordered levels become 0, 1, ..."""
+        if not self.categories:
+            return self
+        values, levels = self.values.copy(), list(self.levels)
+        for j, (labels, own) in enumerate(zip(self.levels, self.categories, strict=True)):
+            if labels and own:
+                place = {label_key(label): k for k, label in enumerate(own.labels)}
+                codes = np.array([place[label_key(label)] for label in labels])
+                if own.ordered and len(labels) > 2:
+                    levels[j] = None
+                else:
+                    levels[j], codes = tuple(labels[k] for k in codes.argsort()), codes.argsort().argsort()
+                values[:, j] = codes[values[:, j].astype(np.intp)]
+        return replace(self, values=values, levels=tuple(levels))
+
+    def order_of(self, column: int) -> tuple[object, ...] | None:
+        """Return the levels of an ordered categorical that is held as their places."""
+        own = self._own_categories()[column]
+        return own.labels if own and self.levels[column] is None else None
 
     def as_factor(self) -> Columns:
         """Return a single column with its distinct values as levels."""

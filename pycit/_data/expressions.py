@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 _WHOLE_COLUMN = {
     *("lag", "shift", "diff", "pct_change", "rolling", "expanding", "ewm"),
     *("cumsum", "cumprod", "cummin", "cummax", "cumcount"),
+    "Surv",  # whether 1 marks an event depends on whether any row has a 2
     *("fillna", "ffill", "bfill", "interpolate", "combine_first", "nan_to_num"),
 }
 # Code that asks where the gaps are deals with them itself.
@@ -43,7 +44,10 @@ Input: TypeAlias = Hashable | Code
 
 def parse_code(text: str, available: Collection[Hashable]) -> Code:
     """Parse a factor of a formula. Formulaic's own list of its columns misses those under bs() or scale()."""
-    tree = ast.parse(re.sub(r"`([^`]+)`", lambda name: f"Q({name[1]!r})", text).strip(), mode="eval").body
+    try:
+        tree = ast.parse(re.sub(r"`([^`]+)`", lambda name: f"Q({name[1]!r})", text).strip(), mode="eval").body
+    except SyntaxError as error:
+        raise ValueError(f"The term {text!r} cannot be read: {error.msg}.") from None
     return _Inputs(available, whole=False).code(text, tree)
 
 
@@ -99,6 +103,10 @@ class _Inputs(ast.NodeTransformer):
     def _set_operand_apart(self, call: ast.Call) -> None:
         """Compute ``a > 0`` in ``lag(a > 0)`` from the complete rows, since a gap would compare as False."""
         match call.func:
+            case ast.Name(id="Surv"):
+                call.args = [self._apart(operand, whole=False) for operand in call.args]
+                for keyword in call.keywords:
+                    keyword.value = self._apart(keyword.value, whole=False)
             case ast.Name() | ast.Attribute(value=ast.Name(id="np")):
                 call.args[:1] = [self._apart(operand, whole=False) for operand in call.args[:1]]
             case ast.Attribute(value=ast.Call(func=ast.Attribute(attr=step)) as inner) if (

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from pycit._data.blocks import NUMERIC_KINDS, Block
+from pycit._data.censored import is_surv_call, read_survival_array
 from pycit._data.columns import Columns
 from pycit._data.containers import UserData, as_array, is_a, is_pandas_column, is_series, may_be_rounded, read_column
+from pycit._data.expressions import parse_code
 from pycit._data.tables import Alignment, check_names, column_names, is_table
+from pycit._data.terms import read_term
 
 _SMALL_FRAME = 250_000  # cells: below this a second copy costs less than fetching each column
 
@@ -31,6 +34,8 @@ class Reader:
             if isinstance(given, str):
                 raise TypeError(f"{role}={given!r} names columns, so their table must be given as data=.")
             return None
+        if self._is_term(given):
+            return list(parse_code(given, self.available).columns())
         if isinstance(given, str | int | np.integer):
             return [given]
         listed = isinstance(given, list | tuple | KeysView) or is_a(given, "pandas", "Index")
@@ -43,6 +48,9 @@ class Reader:
                 return list(given)
         return None
 
+    def _is_term(self, given: UserData) -> bool:
+        return is_surv_call(given) and given not in self.available
+
     def lookup(self, names: list[Any], keyword: str) -> list[Block]:
         """Read the named columns of `data`, one block each."""
         check_names(names, self.available, keyword)
@@ -53,8 +61,13 @@ class Reader:
         if given is None:
             return [], False
         names = self.names_in(given, role)
+        if names and self._is_term(given):
+            return [read_term(given, self.available, lambda used: self.lookup(used, role))], True
         if names is not None:
             return self.lookup(names, role), True
+        if role == "y" and (times := read_survival_array(given)) is not None:
+            self._alignment.add(role, len(given), given)
+            return [times], True
         if isinstance(given, Columns):
             self._alignment.add(role, len(given), given)
             return list(blocks_of(given)), given.named
@@ -105,7 +118,7 @@ class Reader:
 def blocks_of(columns: Columns) -> Iterable[Block]:
     """Turn checked columns back into blocks."""
     if columns.names and not any(columns.levels):
-        yield Block(columns.values, columns.names)
+        yield Block(columns.values, columns.names, censored=columns.censored)
         return
     for j, (name, levels) in enumerate(zip(columns.names, columns.levels, strict=True)):
         values = columns.values[:, j : j + 1]

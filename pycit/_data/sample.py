@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,21 @@ class Sample:
     def n_dropped(self) -> int:
         """The number of the caller's rows that had a missing value."""
         return len(self.kept) - int(np.count_nonzero(self.kept))
+
+    def in_own_order(self, x: bool = True, y: bool = True) -> Sample:
+        """Return x, y or both as `Columns.in_own_order` does, which gives an effect its reference or direction."""
+        sample = replace(self, y=self.y.in_own_order()) if y and self.y.categories else self
+        if not (x and self.x.categories):
+            return sample
+        unlabeled = None if self.unlabeled_x is None else self.unlabeled_x.in_own_order()
+        return replace(sample, x=self.x.in_own_order(), unlabeled_x=unlabeled)
+
+    def refuse_censored(self, method: str) -> None:
+        """For a test that would take censored times for numbers."""
+        if self.y.censored:
+            raise ValueError(
+                f"{self.y.names[0]!r} holds censored times, which {method} cannot test. Use gcm or omnibus."
+            )
 
     def take(self, rows: Array | slice) -> Sample:
         """Return some rows. `kept` and the unlabeled rows stay whole."""

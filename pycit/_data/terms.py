@@ -10,9 +10,10 @@ import numpy as np
 
 from pycit._base import Array
 from pycit._data.blocks import Block, label_key
+from pycit._data.censored import surv
 from pycit._data.checks import MAX_LEVELS, check_category, complete_rows
 from pycit._data.containers import is_a, may_be_rounded, read_column
-from pycit._data.expressions import Code, Input
+from pycit._data.expressions import Code, Input, parse_code
 from pycit._data.formula import Factor, Term, variables_of
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -36,6 +37,12 @@ def evaluate_terms(terms: list[Term], inputs: list[Block]) -> list[Block]:
         if block.declared or block.names not in blocks:  # C(a) spans a, so it takes a's place
             blocks[block.names] = block
     return list(blocks.values())
+
+
+def read_term(text: str, available: list[Any], lookup: Callable[[list[Any]], list[Block]]) -> Block:
+    """Return whole-column code, such as ``Surv(days, died)``, in all the rows."""
+    code = parse_code(text, available)
+    return _column(code.inputs[0], dict(zip(code.columns(), lookup(list(code.columns())), strict=True)), {})
 
 
 def _inputs(terms: list[Term]) -> list[Input]:
@@ -77,7 +84,9 @@ def _still_a_category(block: Block, source: Block) -> Block:
 def _evaluate(factor: Factor, known: Mapping[Input, Block]) -> Block:
     if factor.code is None:
         block = known[factor.variables[0]]
-        return block.as_category() if factor.kind == "category" else block
+        if factor.kind != "category":
+            return block
+        return block.as_nominal() if block.categories and block.categories.ordered else block.as_category()
     if not factor.code.inputs:
         raise ValueError(f"The term {factor.text!r} uses no column.")
     return _defined(factor.code, [known[key] for key in factor.code.inputs])
@@ -97,6 +106,8 @@ def _defined(code: Code, inputs: list[Block]) -> Block:
 
 def _compute(code: Code, inputs: list[Block], lags: Functions) -> Block:
     value, declared = _run(code, inputs, lags)
+    if isinstance(value, Block):
+        return value._replace(names=(code.text,)) if value.censored or not code.source.startswith("C(_0,") else value
     if isinstance(value, dict):  # a spline's basis
         value = np.column_stack([column for key, column in value.items() if not str(key).startswith("__")])
     if np.ndim(value) == 0 or len(value) != len(inputs[0].values):
@@ -114,10 +125,23 @@ def _run(code: Code, inputs: list[Block], lags: Functions) -> tuple[Any, bool]:
     """Evaluate code that sees its own columns and formulaic's transforms, and none of our names."""
     from formulaic import ModelSpec
     from formulaic.transforms import TRANSFORMS
+    from formulaic.utils.sentinels import UNSET
     from formulaic.utils.stateful_transforms import stateful_eval
 
     columns = {f"_{j}": _series(block, code.compares_order) for j, block in enumerate(inputs)}
-    names = {**TRANSFORMS, **lags, **columns}
+
+    def category(data: Any, contrasts: Any = None, *, levels: Any = None, spans_intercept: bool = True) -> Block:
+        """Formulaic's C, which would keep the reference inside an encoder that is never run."""
+        own = [block for block, column in zip(inputs, columns.values(), strict=True) if column is data]
+        block = own[0] if own else read_column(getattr(data, "__wrapped__", data), code.text)
+        reference = getattr(contrasts, "base", UNSET)
+        return (
+            block
+            if np.isinf(block.values).any()
+            else block.as_nominal(levels, None if reference is UNSET else reference)
+        )
+
+    names = {**TRANSFORMS, **lags, **columns, "Surv": surv} | ({"C": category} if code.source.startswith("C(") else {})
     try:
         with np.errstate(all="ignore"):  # undefined values get an error of their own
             value = stateful_eval(code.source, names, {}, {}, ModelSpec(formula=[]))
@@ -132,17 +156,19 @@ def _series(block: Block, with_order: bool) -> Any:
     import pandas as pd
 
     if with_order and block.categories and block.categories.ordered:
-        return pd.Series(block.to_pandas())
+        return pd.Series(block.to_pandas(), name=block.names[0])
     values = block.decoded()
     if block.labels is None and values.dtype != bool:
         floats = block.values[:, 0].astype(float)
         merged = may_be_rounded(floats) and pd.Series(floats).nunique() < pd.Series(values).nunique()
         values = values.astype(object) if merged else floats
-    return pd.Series(values, copy=True)
+    return pd.Series(values, name=block.names[0], copy=True)
 
 
 def _interact(left: Block, right: Block) -> Block:
     for block in (left, right):
+        if block.censored:
+            raise ValueError(f"{block.names[0]!r} holds censored times, which cannot be part of an interaction.")
         check_category(block, MAX_LEVELS if left.labels is None or right.labels is None else np.inf)
     if left.labels is not None and right.labels is not None:
         width = len(right.labels)

@@ -32,6 +32,7 @@ class Outcome:
     notes: tuple[str, ...] = ()
     pvalue_factor: int = 1
     resampling_error: float | None = None
+    joint: tuple[Array, Array] | None = None
 
     def noting(self, note: str, **changes: Option) -> "Outcome":
         return replace(self, notes=(*self.notes, note), **changes)

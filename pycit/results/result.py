@@ -54,6 +54,8 @@ class Result(Report):
         What the p-value was multiplied by, to combine folds or repeats.
     resampling_error : float or None
         The standard error of a p-value from importance sampling, before `pvalue_factor`.
+    joint : tuple of ndarray or None
+        Where the test combines several standard normal statistics, those and their correlation.
 
     Examples
     --------
@@ -89,6 +91,7 @@ class Result(Report):
     null_text: str | None = None
     pvalue_factor: int = 1
     resampling_error: float | None = None
+    joint: tuple[Array, Array] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -154,7 +157,7 @@ class Result(Report):
         effect = self.effect
         hidden = ("null_distribution", "reference_law", "effect", "residuals", "null_text", "pvalue_factor")
         return json_safe(
-            {name: value for name, value in vars(self).items() if name not in (*hidden, "resampling_error")}
+            {name: value for name, value in vars(self).items() if name not in (*hidden, "resampling_error", "joint")}
             | {
                 "null_hypothesis": self.null_hypothesis,
                 "n_resamples": None if self.null_distribution is None else len(self.null_distribution),
