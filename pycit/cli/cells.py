@@ -17,7 +17,7 @@ MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"]
 MISSING += ["#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NULL!"]  # as Excel's errors are in a workbook
 _MISSING_NUMBER = {*map(str.lower, MISSING), "none", "n.a.", ".", "..", "-", "--", "\u2013", "\u2014", "?"}
 _TRUTH = {"true": 1.0, "false": 0.0}
-_PLAIN = str.maketrans("\u2212\u00a0\u202f\u2019", "-  '")
+_PLAIN = str.maketrans("\u2212\u00a0\u202f\u2019\uff0e\uff0c\uff0d", "-  '.,-")
 _ONES = str.maketrans("23456789", "1" * 8)
 _TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
@@ -127,6 +127,7 @@ def as_numbers(cells: Sequence[Label], decimal: str | None, units: bool = True) 
                 return None
     texts = [text for text, _ in bare.values()]
     found = {unit for text, unit in bare.values() if unit or text.strip("0.,")}  # zero needs no unit
+    found |= {"" for cell in cells if not isinstance(cell, str) and cell}  # a sheet's own numbers
     if len(found - {""}) > 1 or not (all(map(_is_sign, found)) or (units and len(found) == 1)):
         return None
     marks = [mark for mark, pattern in _NUMBER.items() if all(map(pattern.fullmatch, texts))]

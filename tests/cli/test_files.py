@@ -76,6 +76,7 @@ def test_any_way_of_saving(read, sep, decimal, end, mark, title, note, blank, in
         (["12,5%", "50 %", "1e2%"], [0.125, 0.5, 1]),
         ([" 1.5 ", ".", "n.a."], [1.5, np.nan, np.nan]),
         (["1.5-", "#DIV/0!", "2"], [-1.5, np.nan, 2]),
+        (["\uff11\uff12\uff0e\uff15", "1.5"], [12.5, 1.5]),
         (["TRUE", "false ", "NA"], [1, 0, np.nan]),
     ],
 )

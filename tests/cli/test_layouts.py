@@ -180,6 +180,12 @@ def test_amounts_in_one_unit_are_numbers(ask, clean, form):
     assert pvalue is None and "'3 g' on line 22" in message
 
 
+@pytest.mark.parametrize("cell", ["3 g", "7+", "2nd"])
+def test_one_amount_among_plain_numbers_is_named(ask, cell):
+    pvalue, message = ask([HEADER, *ROWS[:20], [21, 50, cell, 1.5, "fine"], *ROWS[20:]])
+    assert pvalue is None and f"{cell!r} on line 22" in message
+
+
 def test_amounts_stay_text_where_the_formula_compares_them_with_text(ask):
     rows = [HEADER, *DATA.assign(x=DATA.x.map("{} mg".format)).to_numpy().tolist()]
     expected = pycit.gcm("y ~ I(x == 3) | age", data=DATA, rng=0).pvalue
