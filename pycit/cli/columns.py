@@ -40,7 +40,8 @@ def read_cells(cells: pd.Series, column: Column, options: ReadOptions, place: Pl
     labels = [None if cell in missing else _as_label(cell) for cell in distinct]
     if column.as_times:
         dates = as_dates(labels, column.name, lambda j: place(cells.index[(codes == j).argmax()]))
-        return pd.Series(np.append(dates, np.datetime64("NaT"))[codes], cells.index)
+        if dates is not None:
+            return pd.Series(np.append(dates, np.datetime64("NaT"))[codes], cells.index)
     if not column.as_labels:
         suspects = [None if is_missing(str(label)) else label for label in labels]  # "?" would be a gap among numbers
         _refuse_unclear_numbers(suspects, column.name)

@@ -6,7 +6,6 @@ import datetime
 import re
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import pandas as pd
 
 from pycit._base import Array
@@ -19,12 +18,18 @@ _ORDERS = ("%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y
 _FORMATS = ("%Y %m %d", "%Y %m", "%Y %b", "%d%b%Y", *_ORDERS, *(order.replace("%Y", "%y") for order in _ORDERS))
 
 
-def as_dates(cells: Sequence[Label], name: str, place: Callable[[int], str]) -> Array:
-    """Return distinct cells as dates, NaT for None. One format must fit them all. `place` says where a cell is."""
+def as_dates(cells: Sequence[Label], name: str, place: Callable[[int], str]) -> Array | None:
+    """Return distinct cells as dates, or None if none is a date. `place` says where a cell is.
+
+    One format must fit them all. Only their order matters, so several may fit if they agree on that.
+    """
     text = pd.Series([None if cell is None else _as_text(cell) for cell in cells], dtype=object).dropna()
     dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
     if dates.hasnans:
-        dates = _in_any_format(text, name, place)
+        readings = [dates, *_in_each_format(text)]
+        if not any(reading.count() for reading in readings):
+            return None
+        dates = _choose(readings, text, name, place)
     return dates.dt.tz_localize(None).reindex(range(len(cells))).to_numpy()
 
 
@@ -36,12 +41,15 @@ def _as_text(cell: Label) -> str:
     return str(cell)
 
 
-def _in_any_format(text: pd.Series, name: str, place: Callable[[int], str]) -> pd.Series:
+def _in_each_format(text: pd.Series) -> list[pd.Series]:
     days = text.str.replace(_CLOCK, "", regex=True).str.replace(_BETWEEN_FIELDS, " ", regex=True).str.strip()
     clocks = text.str.extract(f"({_CLOCK.pattern})", expand=False).fillna(" 0:00").str.lstrip(" T,")
     midnight = pd.Timestamp(0, tz="UTC")
     hours = pd.to_datetime("1970-01-01 " + clocks, format="mixed", errors="coerce", utc=True) - midnight
-    readings = [pd.to_datetime(days, format=form, errors="coerce", utc=True) + hours for form in _FORMATS]
+    return [pd.to_datetime(days, format=form, errors="coerce", utc=True) + hours for form in _FORMATS]
+
+
+def _choose(readings: list[pd.Series], text: pd.Series, name: str, place: Callable[[int], str]) -> pd.Series:
     fitting = [dates for dates in readings if not dates.hasnans]
     if not fitting:
         at = int(max(readings, key=pd.Series.count).isna().idxmax())
@@ -56,10 +64,4 @@ def _in_any_format(text: pd.Series, name: str, place: Callable[[int], str]) -> p
                 f"In {name!r}, {text[at]!r} on {place(at)} may be {fitting[0][at]:%Y-%m-%d} or {other[at]:%Y-%m-%d}, "
                 "which changes the order of the rows. Write the dates year first."
             )
-    # The first of each month is also the first twelve days of each January, in the same order but with long gaps.
-    return min(fitting, key=_unevenness)
-
-
-def _unevenness(dates: pd.Series) -> float:
-    gaps = np.diff(np.unique(dates.astype("int64")))
-    return float(gaps.max() / gaps.min()) if len(gaps) else 1.0
+    return fitting[0]

@@ -24,6 +24,8 @@ def read_labelled(codes: pd.Series, labels: Mapping[Label, str], column: Column,
         return read_typed(codes, column, options)
     declared = [code for code, label in labels.items() if label in (options.na_values or ())]
     codes = read_typed(codes.mask(codes.isin(declared)), column._replace(as_labels=True), options)
+    if column.as_times:
+        return codes
     seen = sorted(code for code in codes.dropna().unique().tolist() if code != "")
     names = {code: str(labels[code]).strip() for code in seen if str(labels.get(code, "")).strip()}
     # A scale may label its inner points with their own numbers.

@@ -50,13 +50,29 @@ def test_every_test_gives_the_librarys_result(as_json, method):
     [
         ("--in-sample --learner linear", "gcm", {"in_sample": True, "learner": "linear"}),
         ("--cluster PAIR --n-folds 3", "gcm", {"cluster": "pair", "n_folds": 3}),
+        ("--cluster pair --time day", "gcm", {"cluster": "pair", "time": "day"}),
+        ("--no-time --weights w", "gcm", {"time": False, "weights": "w"}),
+        ("--strata site --cluster pair --weights w", "gcm", {"strata": "site", "cluster": "pair", "weights": "w"}),
+        ("--cluster pair firm", "gcm", {"cluster": ["pair", "firm"]}),
+        ("--cluster pair --n-folds 3 --cluster firm", "gcm", {"cluster": ["pair", "firm"], "n_folds": 3}),
         ("--no-studentize --n-resamples 49", "resit", {"studentize": False, "n_resamples": 49}),
         ("--test-size .4 --unlabeled d.csv", "rbpt", {"test_size": 0.4, "unlabeled": DATA}),
     ],
 )
 def test_flags_reach_the_test(as_json, flags, method, options):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(120) * 7 % 60, "D")
+    data = DATA.assign(day=days, w=np.arange(120) % 3 + 1, firm=np.arange(120) % 17)
+    data.to_csv("d.csv", index=False, date_format="%d/%m/%Y")
     found = as_json("test", "d.csv", FORMULA, "--method", method, *flags.split())
-    assert found["pvalue"] == TESTS[method](FORMULA, data=DATA, rng=3, **options).pvalue
+    assert found["pvalue"] == TESTS[method](FORMULA, data=data, rng=3, **options).pvalue
+
+
+def test_a_design_may_stand_before_the_file_and_reaches_the_analyses(as_json):
+    assert as_json("test", "--cluster", "pair", "d.csv", FORMULA) == as_json("test", "d.csv", FORMULA, "--cluster=pair")
+    data = DATA.drop(columns="site").assign(firm=np.arange(120) % 17)
+    data.to_csv("d.csv", index=False)
+    expected = pycit.screen(data, "y", cluster=["pair", "firm"], time=False, rng=3)
+    assert as_json("screen", "d.csv", "y", "--cluster", "pair", "firm", "--no-time") == expected.to_dict()
 
 
 def test_a_new_test_and_its_keyword_need_no_edit(as_json, monkeypatch):
@@ -172,6 +188,8 @@ def test_a_failed_run_leaves_the_output_as_it_was(capsys, monkeypatch, target, e
         ("test d.csv y~x --check-r --n-folds 2", "--check-r does not take --n-folds"),
         ("test d.csv y~x --n-folds many", "n_folds"),
         ("test d.csv y~x --encoding klingon", "no encoding"),
+        ("test d.csv y~x --time pair --no-time", "not allowed with"),
+        ("test d.csv y~x --weights pair c", "weights must be one column"),
         ("test d.csv y~x --sep ab", "--sep"),
         ("test d.csv y~x -o d.csv", "overwrite the data"),
         ("test d.csv y~x -o r.pdf", "--format"),
@@ -194,12 +212,11 @@ def test_an_unclear_decimal_mark_names_the_flag(capsys, as_json):
     assert as_json("test", "e.csv", "y ~ site", "--decimal", ".")["nobs"] == 120
 
 
-def test_a_warning_is_one_line_and_names_the_flag(capsys):
-    DATA.loc[DATA.index.repeat(3)].assign(y=np.sin(np.arange(360) ** 2)).to_csv("e.csv", index=False)
-    assert main(["test", "e.csv", FORMULA]) == 0
+def test_each_warning_is_one_line(capsys):
+    DATA.assign(y=DATA.y.mask(DATA.index < 3), site=["north", "North", "süd"] * 40).to_csv("e.csv", index=False)
+    assert main(["test", "e.csv", "y ~ x | site"]) == 0
     lines = capsys.readouterr().err.splitlines()
-    assert all(line.startswith("pycit: warning: ") for line in lines)
-    assert "360 rows repeat about 120" in lines[0] and "pass --cluster to a test that takes it" in lines[0]
+    assert len(lines) == 2 and all(line.startswith("pycit: warning: ") for line in lines)
 
 
 @pytest.mark.parametrize("command", ["", "test", "compare", "screen", "dag", "size", "demo"])

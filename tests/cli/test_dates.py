@@ -29,7 +29,7 @@ def read(request, tmp_path):
 FORMATS = [
     *((DAYS, form) for form in ("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%d%b%Y")),
     *((HOURS, form) for form in ("%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p")),
-    *((MONTHS, form) for form in ("%Y-%m", "%b-%y", "%m/%Y", "%d/%m/%Y", "%m/%d/%Y")),
+    *((MONTHS, form) for form in ("%Y-%m", "%b-%y", "%m/%Y", "%d/%m/%Y")),
 ]
 
 
@@ -37,6 +37,8 @@ def test_dates_in_any_one_format(read):
     for dates, form in FORMATS:
         assert_array_equal(read([*dates.strftime(form), None]), [*dates.to_numpy(), np.datetime64("NaT")], form)
     assert_array_equal(read(QUARTERS.to_period().astype(str)), QUARTERS)
+    assert (np.diff(read(MONTHS.strftime("%m/%d/%Y"))) > np.timedelta64(0)).all()  # either reading is in order
+    assert read(["2020-W05", "2020-W06", "2020-W07"]).tolist() == ["2020-W05", "2020-W06", "2020-W07"]
     assert_array_equal(read(DAYS).astype(DAYS.dtype), DAYS)
     assert_array_equal(read(np.arange(1990, 2030)), np.arange(1990, 2030))
 
