@@ -53,8 +53,8 @@ class Blocks:
         spread = np.zeros(len(z))
         if z.names:
             targets = np.vstack([self._y, _common_curves(self._usable(pilot), smoother, probes)])
-            found = Found.search(z.take(order), z.informative, targets[:, order])
-            smoother = smoother.plus(*found.features(z))
+            found = Found.search(z, z.informative, targets, order)
+            smoother = smoother.plus(found.features, found.penalty)
         smoother = smoother.merged()
         left_out = smoother.residuals(self._y[None])[0] / smoother.slack
         check_not_determined(sample.y, z, left_out[:, None])

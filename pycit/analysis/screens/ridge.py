@@ -53,6 +53,7 @@ class Ridge:
             precision += (np.eye(len(own)) - (own * (self.strengths + self.penalty)) @ own.T) / self.penalty
         return inverse_root(precision, 0.0) @ own @ self.smoother.parts[0][0][1:]
 
+    @cached
     def unexplained(self) -> Array:
         """For each column, its inner product with its own residual."""
         return self.loadings**2 @ self.strengths * self.penalty
@@ -65,11 +66,11 @@ class Ridge:
         """
         return float((self.kept**2).sum() ** 2 / (self.kept**4).sum() / self.kept.sum())
 
-    def trace_of_slopes(self, residuals: Array, removal: Array) -> float:
-        """The largest normal score for the share of a residual that this regression would still fit."""
-        fitted = ((residuals @ self.smoother.parts[0][0].T) ** 2).sum(axis=1) - ((residuals @ removal.T) ** 2).sum(
-            axis=1
-        )
+    def trace_of_slopes(self, residuals: Array, excluded: Array) -> float:
+        """The largest normal score for the share of a residual that the regression on the other columns would fit."""
+        fitted = ((residuals @ self.smoother.parts[0][0].T) ** 2).sum(axis=1)
+        if len(excluded):
+            fitted -= ((residuals @ self.removal(excluded).T) ** 2).sum(axis=1)
         weights = self.kept**2 / (self.kept**2).sum()
         expected = weights @ (1 - self.kept)
         spread = np.sqrt(2 * weights**2 @ (1 - self.kept - expected) ** 2)

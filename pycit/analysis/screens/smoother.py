@@ -40,10 +40,10 @@ class Smoother:
         return np.maximum(slack, np.sqrt(slack / 2))
 
     def extension(self, features: Array, penalty: Array | float) -> tuple[Array, Array]:
-        """The root that these features would add (Woodbury's identity), and the features in its coordinates."""
+        """The root that these features would add (Woodbury's identity), and the root of their precision."""
         left = self.residuals(features)
         whitener = inverse_root(left @ features.T, penalty + FREE * np.einsum("kn,kn->k", features, features))
-        return whitener @ left, whitener @ features
+        return whitener @ left, whitener
 
     def plus(self, features: Array, penalty: Array | float) -> "Smoother":
         return self.with_part(self.extension(features, penalty)[0]) if len(features) else self

@@ -10,7 +10,8 @@ from pycit._data import Columns
 from pycit._learners.surface.screen import Screen, log_likelihood_ratio
 from pycit.analysis.screens.terms import standardised
 
-_PRODUCT_COLUMNS = 200  # the most promising, whose products are all tried
+# The most promising columns, whose products are all tried: at a glance, and in a thorough survey.
+_PRODUCT_COLUMNS = {False: 40, True: 200}
 _PRODUCTS_CHECKED = 6
 _MARGIN = 1.0  # nats of evidence beyond the log of the number of rivals
 
@@ -37,14 +38,14 @@ class Survey:
         self._by_chance = log(len(is_factor)) + _MARGIN
         self._width = len(is_factor)
 
-    def __call__(self, residuals: Array, targets: Array, excluded: tuple[int, ...]) -> Leads:
+    def __call__(self, residuals: Array, targets: Array, excluded: tuple[int, ...], thorough: bool) -> Leads:
         """The strongest lead over the `targets`, whose `residuals` these are."""
         each = [
-            self._leads(*pair, excluded) for pair in zip(standardised(residuals), standardised(targets), strict=True)
+            self._leads(*pair, excluded, thorough) for pair in zip(standardised(residuals), standardised(targets), strict=True)
         ]
         return Leads(*np.max(each, axis=0))
 
-    def _leads(self, residual: Array, target: Array, excluded: tuple[int, ...]) -> Leads:
+    def _leads(self, residual: Array, target: Array, excluded: tuple[int, ...], thorough: bool) -> Leads:
         evidence, hints = np.zeros(self._width), np.zeros(self._width)
         if self._screen is not None:
             curves = self._screen.curves(residual)
@@ -58,13 +59,13 @@ class Survey:
         hints += np.log1p(np.bincount(self._owners, association) / np.bincount(self._owners))
         excess = evidence - self._by_chance
         excess[list(excluded)] = hints[list(excluded)] = -np.inf
-        for pair, beyond in self._products(residual, (hints + evidence)[self._owners]):
+        for pair, beyond in self._products(residual, (hints + evidence)[self._owners], _PRODUCT_COLUMNS[thorough]):
             excess[pair] = np.maximum(excess[pair], beyond)
         return Leads(excess, hints)
 
-    def _products(self, residual: Array, promise: Array) -> list[tuple[Array, float]]:
+    def _products(self, residual: Array, promise: Array, most: int) -> list[tuple[Array, float]]:
         """The pairs of columns whose products go best with the residual, and their evidence beyond chance."""
-        chosen = np.argsort(-promise)[: min(_PRODUCT_COLUMNS, np.isfinite(promise).sum())]
+        chosen = np.argsort(-promise)[: min(most, np.isfinite(promise).sum())]
         values, k = self._bounded[chosen], len(chosen)
         if k < 2:
             return []

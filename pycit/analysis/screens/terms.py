@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, Rows
 from pycit._data import Columns
 from pycit._learners import Auto, FitPlan
 from pycit._learners.auto import AutoFit
@@ -42,27 +42,34 @@ def bends(values: Array) -> Array:
 
 @dataclass(frozen=True)
 class Found:
-    """The default learner's terms for some targets (targets x rows) in some of a table's `columns`."""
+    """The default learner's terms in `z`, which are some of a table's `columns`: all but the plain slopes."""
 
     columns: tuple[int, ...]
+    z: Columns
     fit: AutoFit
+    kept: Array
+    features: Array
+    penalty: Array
 
     @classmethod
-    def search(cls, table: Columns, columns: tuple[int, ...], targets: Array) -> "Found":
-        return cls(columns, Auto().fit(table.select(columns), numbers(targets.T), FitPlan(0)))
-
-    def features(self, table: Columns, excluded: tuple[int, ...] = ()) -> tuple[Array, Array]:
-        """All but the plain slopes, with their penalties. The `excluded` columns are held at a typical value."""
-        z = table.select(self.columns)
-        values = z.values.copy()
-        for place in np.flatnonzero(np.isin(self.columns, excluded)):
-            values[:, place] = np.sort(values[:, place])[len(z) // 2]
-        z = z.with_values(values)
-        features, penalty = _basis(self.fit, z)
+    def search(cls, table: Columns, columns: tuple[int, ...], targets: Array, order: Rows = slice(None)) -> "Found":
+        """For these `targets` (targets x rows). The learner sees the rows in this `order`."""
+        z = table.select(columns)
+        fit = Auto().fit(z.take(order), numbers(targets.T[order]), FitPlan(0))
+        features, penalty = _basis(fit, z)
         unit = standardised(features)
         lines = slopes_of(z.select(j for j, levels in enumerate(z.levels) if len(levels or ()) <= 2))
         kept = unit.any(axis=1) & (np.abs(unit @ lines.T).max(axis=1, initial=0) < _SAME * len(z))
-        return features[kept], penalty[kept]
+        return cls(columns, z, fit, kept, features[kept], penalty[kept])
+
+    def involving(self, columns: tuple[int, ...]) -> Array:
+        """The features that change when any of these columns does."""
+        moved = np.isin(self.columns, columns)
+        if not moved.any():
+            return np.zeros(0, np.intp)
+        other = self.z.with_values(np.where(moved, np.roll(self.z.values, 1, axis=0), self.z.values))
+        change = np.abs(_basis(self.fit, other)[0][self.kept] - self.features).max(axis=1, initial=0)
+        return np.flatnonzero(change > 1e-10 * np.abs(self.features).max(axis=1, initial=0))
 
 
 def _basis(fit: AutoFit, z: Columns) -> tuple[Array, Array]:
