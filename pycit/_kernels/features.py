@@ -2,6 +2,8 @@
 
 from math import log, sqrt, tanh
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pycit._base import Array
@@ -12,6 +14,18 @@ HALF_NODES, KNEE = 256, 2.0
 _SIZES = 12  # bins for each sign of a feature's residual
 _MAX_STEPS = 50
 _LARGEST_CORRECTION = 0.3  # as in `saddlepoint.sum_score`
+_LEAST_JUMPS = 0.05  # of their expected number
+
+
+class Law(NamedTuple):
+    """`cumulants` (strata x nodes x 6) holds t, and the generating function with four derivatives there.
+
+    The sum of the draws' squares varies as that of a Poisson number of jumps, with the mean `n_jumps` and size `jump`.
+    """
+
+    cumulants: Array
+    n_jumps: float
+    jump: float
 
 
 @kernel
@@ -65,12 +79,12 @@ def power_sums(residuals: Array, scale: Array, ry: Array, inflation: Array, out:
 
 
 @kernel
-def weighted_sum_scores(residuals: Array, scale: Array, strata: Array, cumulants: Array, totals: Array) -> Array:
+def weighted_sum_scores(residuals: Array, scale: Array, strata: Array, law: Law, totals: Array) -> Array:
     """For each row of `residuals`, times `scale`, as weights: the normal score of its total, and the total's variance.
 
-    Under the null, a total is the weighted sum of independent draws from the laws of the rows' `strata`.
-    `cumulants` (strata x nodes x 5) holds t, and their generating function with three derivatives there.
+    Under the null, a total is the weighted sum of draws from the `law` of each row's stratum.
     """
+    cumulants = law.cumulants
     n_cells, out = len(cumulants) * 2 * _SIZES, np.zeros((len(residuals), 2))
     counts, weights, cells = np.empty(n_cells), np.empty(n_cells), np.empty(len(scale), np.int32)
     owners = np.empty(n_cells, np.intp)
@@ -93,29 +107,44 @@ def weighted_sum_scores(residuals: Array, scale: Array, strata: Array, cumulants
                 variance += counts[cell] * size * size * cumulants[stratum, HALF_NODES, 3]
                 counts[used], weights[used], owners[used] = counts[cell], -size if cell // _SIZES % 2 else size, stratum
                 used += 1
-        score = _upper_score(counts[:used], weights[:used], owners[:used], cumulants, totals[j] * unit, variance)
+        score = _upper_score(counts[:used], weights[:used], owners[:used], law, totals[j] * unit, variance)
         out[j, 0], out[j, 1] = score if unit > 0 else -score, variance * largest**2
     return out
 
 
 @kernel
-def _upper_score(counts: Array, weights: Array, strata: Array, cumulants: Array, total: float, spread: float) -> float:
-    """Barndorff-Nielsen's r*, by Newton's method within a bracket."""
+def _upper_score(counts: Array, weights: Array, strata: Array, law: Law, total: float, spread: float) -> float:
+    """Barndorff-Nielsen's r*, by Newton's method within a bracket.
+
+    An outlier occurs exactly once, where independent draws could repeat it. So the sum of squares is conditioned on,
+    which takes its Poisson deviance from the generating function.
+    """
     if not spread > 0 or total < 1e-3 * sqrt(spread):
         return total / sqrt(spread + 1e-300)
-    low, high, s = 0.0, 2 * KNEE * HALF_NODES, min(total / spread, 2.0)
+    table, low, high, s = law.cumulants, 0.0, 2 * KNEE * HALF_NODES, min(total / spread, 2.0)
     value = variance = third = 0.0
     for step in range(_MAX_STEPS):
-        value = mean = variance = third = 0.0
+        value = mean = variance = third = excess = slope = bend = 0.0
         for k in range(len(counts)):
-            t, w = s * weights[k], weights[k]
+            t, w, count, g = s * weights[k], weights[k], counts[k], strata[k]
             node = min(max(int(HALF_NODES * (1 + t / (abs(t) + KNEE)) + 0.5), 1), 2 * HALF_NODES - 1)
-            d, k0, k1 = t - cumulants[strata[k], node, 0], cumulants[strata[k], node, 1], cumulants[strata[k], node, 2]
-            k2, k3 = cumulants[strata[k], node, 3], cumulants[strata[k], node, 4]
-            value += counts[k] * (k0 + d * (k1 + d * (k2 / 2 + d * k3 / 6)))
-            mean += counts[k] * w * (k1 + d * (k2 + d * k3 / 2))
-            variance += counts[k] * w * w * max(k2 + d * k3, 0.0)
-            third += counts[k] * w * w * w * k3
+            d, k0, k1 = t - table[g, node, 0], table[g, node, 1], table[g, node, 2]
+            k2, k3, k4 = table[g, node, 3], table[g, node, 4], table[g, node, 5]
+            k0 += d * (k1 + d * (k2 / 2 + d * k3 / 6))
+            k1 += d * (k2 + d * (k3 / 2 + d * k4 / 6))
+            k2, k3 = max(k2 + d * (k3 + d * k4 / 2), 0.0), k3 + d * k4
+            value += count * k0
+            mean += count * w * k1
+            variance += count * w * w * k2
+            third += count * w * w * w * k3
+            excess += count * (k2 + k1 * k1 - table[g, HALF_NODES, 3])
+            slope += count * w * (k3 + 2 * k1 * k2)
+            bend += count * w * w * (k4 + 2 * k2 * k2 + 2 * k1 * k3)
+        ratio = max(1 + excess / (law.jump * law.n_jumps), _LEAST_JUMPS)
+        value -= law.n_jumps * (ratio - 1 - log(ratio))
+        mean -= (1 - 1 / ratio) * slope / law.jump
+        lost = (1 - 1 / ratio) * bend / law.jump + (slope / (law.jump * ratio)) ** 2 / law.n_jumps
+        variance = max(variance - lost, variance / 100)
         low, high = (s, high) if mean < total else (low, s)
         newton = s + (total - mean) / (variance + 1e-300)
         if abs(newton - s) < 1e-4 * s or step == _MAX_STEPS - 1:

@@ -1,17 +1,18 @@
 """Pycit's tests inside other libraries. Each adapter imports its host only when it is used."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pycit.adapters._causal_learn import causal_learn
 from pycit.adapters._pgmpy import PgmpyTest
+from pycit.adapters._tigramite import tigramite
 
 if TYPE_CHECKING:
     from pycit.adapters._selector import ScreenSelector
 
-__all__ = ["PgmpyTest", "ScreenSelector", "causal_learn"]
+__all__ = ["PgmpyTest", "ScreenSelector", "causal_learn", "tigramite"]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name == "ScreenSelector":
         from pycit.adapters._selector import ScreenSelector
 

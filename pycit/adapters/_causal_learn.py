@@ -3,15 +3,14 @@
 import traceback
 from collections.abc import Iterable
 from itertools import count
-from typing import Any
 
-from pycit._base import Array
-from pycit.adapters._questions import check_test
+from pycit._base import Array, Option, Rng
+from pycit.analysis.keywords import check_graph_test
 
 _registrations = count(1)
 
 
-def causal_learn(method: str = "gcm", *, categorical: Iterable[int] = (), rng: Any = None, **options: Any) -> str:
+def causal_learn(method: str = "gcm", *, categorical: Iterable[int] = (), rng: Rng = None, **options: Option) -> str:
     """Register a test with causal-learn, and return the name to pass to its `pc`, `fci` or `CIT`.
 
     Parameters
@@ -40,12 +39,12 @@ def causal_learn(method: str = "gcm", *, categorical: Iterable[int] = (), rng: A
         raise ImportError("This adapter needs causal-learn: pip install causal-learn") from error
     from pycit.adapters._causal_learn_test import PycitTest
 
-    method, factors = check_test(method, options), list(categorical)
+    method, factors = check_graph_test(method, options, "A search for a graph"), list(categorical)
 
     class Registered(CIT_Base):
         """The host registers a class. This one makes instances of another, which pickle can find."""
 
-        def __new__(cls, data: Array, cache_path: str | None = None, **more: Any) -> PycitTest:
+        def __new__(cls, data: Array, cache_path: str | None = None, **more: Option) -> PycitTest:
             # The host tells a test nothing of the search that it serves.
             if any(frame.f_code.co_name == "mvpc_alg" for frame, _ in traceback.walk_stack(None)):
                 raise ValueError(

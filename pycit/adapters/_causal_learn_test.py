@@ -2,20 +2,19 @@
 
 from collections.abc import Iterable
 from pickle import PicklingError
-from typing import Any
 from uuid import uuid4
 
 import joblib
 import numpy as np
 from causallearn.utils.cit import CIT_Base
 
-from pycit._base import Array, check_count
+from pycit._base import Array, Data, Option, check_count
 from pycit.adapters._questions import Questions
 
 
 class PycitTest(CIT_Base):
     def __init__(
-        self, data: Array, cache_path: str | None, method: str, factors: list[int], /, **settings: Any
+        self, data: Array, cache_path: str | None, method: str, factors: list[int], /, **settings: Option
     ) -> None:
         super().__init__(data, cache_path)
         # The host never compares a saved cache's settings, and sees only the corners of the data.
@@ -44,8 +43,8 @@ def _name(column: int) -> str:
     return f"X{column + 1}"
 
 
-def _columns(data: Array, factors: list[int]) -> dict[Any, Any]:
-    columns = {_name(j): column for j, column in enumerate(np.array(data.T, float, order="C"))}
+def _columns(data: Array, factors: list[int]) -> dict[str, Data]:
+    columns: dict[str, Data] = {_name(j): column for j, column in enumerate(np.array(data.T, float, order="C"))}
     for j in factors:
         from pandas import Categorical
 

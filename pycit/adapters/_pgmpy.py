@@ -1,9 +1,8 @@
 """Any pycit test inside pgmpy's PC."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
 
-from pycit._data import as_frame, check_names
+from pycit._base import Data, Option, Rng
 from pycit.adapters._questions import Questions
 
 
@@ -26,7 +25,7 @@ class PgmpyTest:
     p_value_, effect_size_ : float
         Of the latest question, for pgmpy's ``orient_rule``. The effect size is the absolute correlation of
         GCM's residuals, which for linear data is the partial correlation. Under another test it is at least
-        the p-value's normal score over the root of the rows, since that test may see more than a covariance.
+        the correlation that would give the same p-value, since that test may see more than a covariance.
 
     Examples
     --------
@@ -37,10 +36,8 @@ class PgmpyTest:
     (False, True)
     """
 
-    def __init__(self, data: Any, method: str = "gcm", *, rng: Any = None, **options: Any) -> None:
-        frame = as_frame(data)
-        check_names(frame.columns, frame.columns, "data")
-        self._questions = Questions({name: frame[name] for name in frame.columns}, method, rng, options)
+    def __init__(self, data: Data, method: str = "gcm", *, rng: Rng = None, **options: Option) -> None:
+        self._questions = Questions(data, method, rng, options)
 
     def __call__(self, X: Hashable, Y: Hashable, Z: Iterable[Hashable] = (), significance_level: float = 0.05) -> bool:
         """Return whether X and Y pass as independent given Z."""

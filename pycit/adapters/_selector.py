@@ -1,17 +1,16 @@
 """`screen` as a scikit-learn feature selector."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pycit._base import Array, warn
+from pycit._base import Array, Option, Options, Rng, warn
 from pycit._data import as_frame
 from pycit._data.checks import MIN_ROWS, quoted
 from pycit._data.containers import UserData, is_pandas_column, is_series
@@ -57,8 +56,8 @@ class ScreenSelector(SelectorMixin, BaseEstimator):
         *,
         adjust: str | None = "fdr_bh",
         alpha: float = 0.05,
-        options: Mapping[str, Any] | None = None,
-        random_state: Any = None,
+        options: Options | None = None,
+        random_state: Rng | np.random.RandomState = None,
         n_jobs: int | None = None,
     ) -> None:
         self.method, self.adjust, self.alpha = method, adjust, alpha
@@ -92,14 +91,17 @@ class ScreenSelector(SelectorMixin, BaseEstimator):
         name = "y"
         while name in frame.columns:
             name += "_"
-        settings: dict[str, Any] = {"method": self.method, "adjust": self.adjust, "alpha": self.alpha}
-        return screen(frame.assign(**{name: y}), name, rng=rng, n_jobs=self.n_jobs, **settings, **(self.options or {}))
+        settings: dict[str, Option] = {"method": self.method, "adjust": self.adjust, "alpha": self.alpha}
+        found = screen(frame.assign(**{name: y}), name, rng=rng, n_jobs=self.n_jobs, **settings, **(self.options or {}))
+        if found.partial:
+            raise KeyboardInterrupt  # or a pipeline would go on with half a selection
+        return found
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)
         return self.support_
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]

@@ -1,7 +1,6 @@
 """Running one test a row, and gathering the rows into an analysis."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import zip_longest
@@ -12,7 +11,7 @@ import numpy as np
 from pycit._base import Option, Options, T, check_choice, child_seed, collected_warnings, warn
 from pycit._data import Sample
 from pycit._data.blocks import Block
-from pycit._data.checks import quoted
+from pycit._data.checks import DroppedRows, quoted
 from pycit._engine.ranks import MAX_RESAMPLES
 from pycit._parallel import fan_out
 from pycit.analysis.adjustment import adjusted
@@ -23,7 +22,6 @@ from pycit.results.wording import row_label
 
 # With this many possible p-values below a threshold, resampling costs little power.
 _ENOUGH_RANKS = 10
-_DROPPED_ROWS = re.compile(r"[\d,]+ of [\d,]+ rows have a missing value")
 
 
 class Outcome(NamedTuple):
@@ -51,7 +49,7 @@ def attempt(run: Callable[[], Result]) -> Outcome:
 
 
 def own_warnings(messages: Iterable[str]) -> tuple[str, ...]:
-    return tuple(message for message in dict.fromkeys(messages) if not _DROPPED_ROWS.match(message))
+    return tuple(message for message in dict.fromkeys(messages) if not isinstance(message, DroppedRows))
 
 
 def _portable(error: Exception) -> Exception:

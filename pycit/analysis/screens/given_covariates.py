@@ -13,6 +13,7 @@ import numpy as np
 from pycit._base import Array, Options
 from pycit._data import Columns, Sample
 from pycit._data.checks import MIN_ROWS
+from pycit._engine.inferred import serial_design
 from pycit._engine.means import t_outcome
 from pycit._engine.outcome import SMALLEST_PVALUE
 from pycit._engine.row_order import canonical_order
@@ -37,6 +38,8 @@ _ONE_PROBE, _ALL_PROBES = 14.0, 3.0  # a squared t of one, and the normal score 
 _COMMON_CURVES = 3
 _MOST_GAPS = 0.2  # of the rows; with more, those that are left may differ too much from the whole
 _NEARLY_EXACT = 0.99  # an R-squared at which a shared smoother's own error could pass for the residual
+# Autocorrelations at lag 1, in standard errors, from which the order is looked into; by whether the rows are sorted by y.
+_Y_IN_ORDER, _X_IN_ORDER = 2.6, {False: 1.5, True: 4.0}
 _MAGNITUDES = 1e-30, 1e30
 
 
@@ -50,7 +53,7 @@ class Blocks:
         z, order = sample.z.select(sample.z.informative), canonical_order(sample)
         smoother = Smoother.of_mean(len(z)).plus(slopes_of(z), 0.0)
         probes = _probes(z)
-        spread = np.zeros(len(z))
+        spread = np.ones(len(z))
         if z.names:
             targets = np.vstack([self._y, _common_curves(self._usable(pilot), smoother, probes)])
             found = Found.search(z, z.informative, targets, order)
@@ -72,6 +75,7 @@ class Blocks:
             Response.of(self._y, s, strata) for s in (smoother, smoother.with_part(self._probes).merged())
         ]
         self._r2_y = 1 - left_out @ left_out / (self._y @ self._y)
+        self._y_lag = 0.0 if sample.design.declared else float(_lag_one_scores(left_out[None])[0])
 
     def _usable(self, features: Array) -> Array:
         features = features.compress(self._sample.kept, axis=1)
@@ -106,10 +110,22 @@ class Blocks:
             records["r2_x"] = 1 - records["r2_x"] / np.einsum("kn,kn->k", features, features)
         explained = (records["estimate"] * records[SPREAD_OF_X] / self._responses[0].unit) ** 2
         records["template"][usable & ~(np.maximum(records["r2_x"], explained / 0.9) < _NEARLY_EXACT)] = ALONE
+        records["template"][self._in_time(residuals, usable)] = ALONE
         sides = {"greater": [1], "less": [-1], "two-sided": [1, -1]}[self._alternative]
         tails = [ndtr(-side * records["statistic"]) for side in sides]
         records["pvalue"] = np.clip(len(sides) * np.min(tails, axis=0), SMALLEST_PVALUE, 1)
         return records
+
+    def _in_time(self, residuals: Array, usable: Array) -> list[int]:
+        """The features that are correlated along the rows as y is, so that a single test takes their order as time."""
+        if abs(self._y_lag) < _Y_IN_ORDER:
+            return []
+        steps, ry = np.diff(self._y), self._responses[0].ry[:, None]
+        bar = _X_IN_ORDER[bool((steps >= 0).all() or (steps <= 0).all())]
+        suspects = np.flatnonzero(usable & (_lag_one_scores(residuals) * np.sign(self._y_lag) > bar))
+        pairs = {j: [residuals[j, :, None], ry] for j in suspects}
+        samples = {j: replace(self._sample, x=numbers(residuals[j])) for j in suspects}
+        return [j for j, (x, y) in pairs.items() if serial_design(samples[j], {"x": x, "y": y}, pairs[j].copy)]
 
     def templates(self, seed: int) -> list[Result]:
         """What the rows' results have in common, for the studentised mean and for the saddlepoint."""
@@ -125,6 +141,11 @@ class Blocks:
             outcome.as_result("gcm", "Generalised covariance measure (GCM)", sample, (len(sample),) * 2, seed, settings)
             for outcome in (usual, replace(usual, statistic_name="normal score of the mean", reference=reference))
         ]
+
+
+def _lag_one_scores(series: Array) -> Array:
+    lagged, squares = np.einsum("kn,kn->k", series[:, 1:], series[:, :-1]), np.einsum("kn,kn->k", series, series)
+    return lagged / (squares + 1e-300) * np.sqrt(series.shape[1])
 
 
 def _centred(features: Array) -> tuple[Array, Array]:

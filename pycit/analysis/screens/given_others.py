@@ -14,6 +14,8 @@ import numpy as np
 
 from pycit._base import Array, Options
 from pycit._data import Columns, Sample
+from pycit._designs import Design
+from pycit._engine.inferred import serial_design
 from pycit._engine.row_order import canonical_order
 from pycit._learners import Fit, FitPlan, Learner, OutOfFold
 from pycit._learners.surface.features import inverse_root
@@ -31,7 +33,8 @@ _CLEAR_NATS, _CLEAR_SHARE = 3.0, 0.003
 _MAX_ROUNDS = 6
 _MAX_FLAGGED, _HINTED, _HINTED_BESIDE_FLAGS = 16, 12, 3  # columns in one search
 _MAX_SURVEYED = 4  # of a category's or a group's columns, through their leading combinations
-_LEFTOVER_SLOPES = 2.5  # the normal score at which the slopes are shrunk less
+_LEFTOVER_SLOPES = 2.0  # the normal score at which the slopes are shrunk less
+_SIGNIFICANT_FALL = 1.5
 _MOST_DF = 0.8  # of the rows
 _PREDICTABLE = 0.05  # the R-squared from which a target's mean may be a curve in its fitted value
 _BEND_PENALTY = 1.0
@@ -93,7 +96,7 @@ class SharedFits:
         self._within = {place: k for k, place in enumerate(self._columns.informative) if place not in copied}
         self._table = self._columns.select(self._columns.informative).take(self._order)
         self._slopes = slopes_of(self._table)
-        widths = [len(levels) - 1 if levels else 1 for levels in self._table.levels]
+        widths = self._table.dense_widths
         self._owners, self._starts = np.repeat(np.arange(len(widths)), widths), np.cumsum([0, *widths])
         self._survey = Survey(self._table, self._slopes, self._owners)
         ladder = Ridge.ladder(self._slopes)
@@ -113,16 +116,23 @@ class SharedFits:
             return None
         own = tuple(self._within[place] for place in places)
         x = slice(len(self._slopes_in(own)))
-        for y_model in self._y_models:
-            model = self._with_slopes(self._without(y_model, own), _ALL if self._is_in(y_model, own) else x)
-            if y_model is self._y_models[-1] or not self._leaves_slopes(model, x):
-                break
+        first, last = self._y_models[0], self._y_models[-1]
+        model = self._for_feature(first, own, x)
+        if first is not last and self._leaves_slopes(model, x):
+            first, model = last, self._for_feature(last, own, x)
         model = self._with_terms(model, x, thorough=False)
         if _looks_dependent(*np.split(model.residuals, [x.stop])):
             model = self._with_bends(self._with_terms(model, _ALL, thorough=True))
+            if first is not last:
+                other = self._with_found(self._for_feature(last, own, x), *model.found[len(first.found) :])
+                if _owes_to_shrinkage(model, other := self._with_bends(other), x.stop):
+                    model = other
         if model.smoother.leverage.mean() > _MOST_DF:
             return None
         return self._concluded(model, self._columns.select(places), options)
+
+    def _for_feature(self, y_model: _Model, own: tuple[int, ...], x: slice) -> _Model:
+        return self._with_slopes(self._without(y_model, own), _ALL if self._is_in(y_model, own) else x)
 
     def _slopes_in(self, columns: tuple[int, ...]) -> Array:
         return np.array([k for j in columns for k in range(self._starts[j], self._starts[j + 1])], np.intp)
@@ -220,19 +230,23 @@ class SharedFits:
         curves = [bends(index) for index in indexes[-_MAX_SURVEYED:]]
         return self._plus(model, np.concatenate(curves), _BEND_PENALTY, ()) if curves else model
 
-    def _concluded(self, model: _Model, x: Columns, options: Options) -> Result:
-        """The test itself takes it from the fits, in the rows' own order."""
+    def _concluded(self, model: _Model, x: Columns, options: Options) -> Result | None:
+        """The test itself takes it from the fits, in the rows' own order, unless that order turns out to be time."""
         sample, order = self._sample, self._order
         targets = x.beside(sample.y).dense()[order].T
         left_out = model.left_out * targets.std(axis=1, keepdims=True)
         if np.median(np.abs(model.left_out), axis=1).min() < _NEARLY_EXACT:
             searched = {j for found in model.found for j in found.columns} - set(model.excluded)
-            for role, residual in zip((x, sample.y), np.split(left_out, [len(x.dense_names)]), strict=True):
+            for role, residual in zip((x, sample.y), np.split(left_out, [x.dense_width]), strict=True):
                 check_not_determined(role.take(order), self._table.select(sorted(searched)), residual.T)
         fits = np.empty((len(sample), len(targets) + 1))
         fits[order] = np.vstack([targets - left_out, 1 - model.slack]).T
+        pair = np.split(x.beside(sample.y).dense() - fits[:, :-1], [x.dense_width], axis=1)
+        sample = replace(sample, x=x, design=Design(declared=True))
+        if not self._sample.design.declared and serial_design(sample, dict(zip("xy", pair, strict=True)), lambda: pair):
+            return None
         carried = Columns(fits, ("fit",) * fits.shape[1], (None,) * fits.shape[1], (), named=False)
-        result = gcm(replace(sample, x=x, z=carried), **{**options, "learner": _CARRIED, "x_model": _CARRIED})
+        result = gcm(replace(sample, z=carried), **{**options, "learner": _CARRIED, "x_model": _CARRIED})
         return replace(result, z_names=tuple(name for name in self._names if name not in x.names))
 
 
@@ -256,6 +270,18 @@ def _looks_dependent(rx: Array, ry: Array) -> bool:
     )
 
 
+def _owes_to_shrinkage(shrunk: _Model, freer: _Model, n_x: int) -> bool:
+    """Hausman's comparison: whether the largest correlation falls, as the slopes are freed, by more than chance.
+
+    Many small slopes that x and y share can escape notice in each of them alone.
+    """
+    units = [standardised(model.residuals) for model in (shrunk, freer)]
+    sums = units[0][:n_x] @ units[0][n_x:].T
+    j, k = np.unravel_index(np.abs(sums).argmax(), sums.shape)
+    fall = (units[0][j] * units[0][n_x + k] - units[1][j] * units[1][n_x + k]) * np.sign(sums[j, k])
+    return bool(fall.sum() > _SIGNIFICANT_FALL * np.linalg.norm(fall))
+
+
 @dataclass(frozen=True)
 class _Carried(Learner):
     """Reads fits that were made already from z, which holds each target's prediction and then the leverage."""
@@ -267,7 +293,7 @@ class _Carried(Learner):
         raise TypeError("The fits of a screen serve only the rows that they were made on.")
 
     def left_out_together(self, z: Columns, targets: Sequence[Columns], plan: FitPlan) -> list[OutOfFold]:
-        ends = np.cumsum([len(target.dense_names) for target in targets])
+        ends = np.cumsum([target.dense_width for target in targets])
         *predictions, leverage = np.split(z.values, ends, axis=1)
         return [OutOfFold(values, _DESCRIPTION, np.broadcast_to(leverage, values.shape)) for values in predictions]
 

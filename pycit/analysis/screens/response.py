@@ -11,7 +11,7 @@ import numpy as np
 
 from pycit._base import Array
 from pycit._designs.base import row_inflation
-from pycit._kernels.features import HALF_NODES, KNEE, power_sums, weighted_sum_scores
+from pycit._kernels.features import HALF_NODES, KNEE, Law, power_sums, weighted_sum_scores
 from pycit._product_law import Support, strata_by
 from pycit.analysis.screens.smoother import Smoother
 from pycit.results.analysis_stack import STACKED
@@ -20,18 +20,19 @@ from pycit.results.row import SPREAD_OF_X
 # The studentised mean stands if, out to this statistic, skewness and kurtosis change its log tail by less than this.
 _REACH, _LOG_ERROR = 4.0, 0.2
 _LEAST_STRATUM = 25
+_BORROWED_ROWS = 0.5
 
 
 @dataclass(frozen=True)
 class Response:
-    """`ry` is scaled as in a single test, and `cumulants` are of `ry / unit` within `strata`."""
+    """`ry` is scaled as in a single test, and `law` is that of `ry / unit` within `strata`."""
 
     smoother: Smoother
     scale: Array
     ry: Array
     inflation: Array
     strata: Array
-    cumulants: Array
+    law: Law
     unit: float
     shape: tuple[float, float]  # skewness and kurtosis
 
@@ -42,7 +43,7 @@ class Response:
         unit = float(np.sqrt(np.mean(ry**2)))
         shape = float(np.mean((ry / unit) ** 3)), float(np.mean((ry / unit) ** 4))
         inflation = np.asarray(row_inflation(1 - smoother.slack))
-        return cls(smoother, scale, ry, inflation, strata, _cumulants(ry / unit, strata), unit, shape)
+        return cls(smoother, scale, ry, inflation, strata, _law(ry / unit, strata), unit, shape)
 
     def test(self, residuals: Array, saddlepoint: bool) -> Array:
         """Records for in-sample `residuals` (features x rows), with no p-value yet, and squared errors in `r2_x`."""
@@ -61,7 +62,7 @@ class Response:
         if saddlepoint and (odd := drift > _LOG_ERROR).any():
             spread = self.unit * np.sqrt(weighted[2] / size)[odd]
             scores, variances = weighted_sum_scores(
-                residuals[odd], self.scale, self.strata, self.cumulants, total[odd] / spread
+                residuals[odd], self.scale, self.strata, self.law, total[odd] / spread
             ).T
             records["statistic"][odd], records["template"][odd] = scores, 1
             error[odd] = spread * np.sqrt(variances) / size[odd]
@@ -76,7 +77,7 @@ class Response:
         rx, ry = smoother.residuals(np.array([feature, y * kept])).compress(kept, axis=1)
         slack, strata = smoother.slack[kept], self.strata[kept]
         scale = slack**-0.5
-        unit = np.sqrt(np.sum((ry * scale) ** 2) / self.cumulants[strata, HALF_NODES, 3].sum())
+        unit = np.sqrt(np.sum((ry * scale) ** 2) / self.law.cumulants[strata, HALF_NODES, 3].sum())
         inflation = np.asarray(row_inflation(1 - slack))
         own = replace(self, scale=scale, ry=ry * scale, inflation=inflation, strata=strata, unit=unit)
         return own.test(rx[None], saddlepoint)
@@ -93,15 +94,16 @@ def crossed_strata(mean: Array, spread: Array) -> Array:
     return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1].astype(np.int32)
 
 
-def _cumulants(residual: Array, strata: Array) -> Array:
+def _law(residual: Array, strata: Array) -> Law:
     """Each stratum's law is that of its residuals, centred, with their mean square as its variance."""
     support = Support.of(residual[:, None], strata)
     grid = np.clip(np.linspace(-1, 1, 2 * HALF_NODES + 1), -1 + 1e-3, 1 - 1e-3)
     nodes = KNEE * grid / (1 - np.abs(grid))
-    table = np.empty((support.counts.shape[1], len(nodes), 5))
+    table = np.empty((support.counts.shape[1], len(nodes), 6))
+    moments = np.zeros(3)
     for out, counts, squares in zip(table, support.counts.T, np.bincount(strata, residual**2), strict=True):
         # A little of the whole law keeps possible what a small stratum happens to lack, such as a rare event.
-        shares = counts + support.counts.sum(axis=1) / len(residual) * 0.5
+        shares = counts + support.counts.sum(axis=1) / len(residual) * _BORROWED_ROWS
         shares /= shares.sum()
         points = support.points[:, 0] - shares @ support.points[:, 0]
         points *= np.sqrt(max(squares / counts.sum() / (shares @ points**2), 1 / 4))
@@ -111,6 +113,10 @@ def _cumulants(residual: Array, strata: Array) -> Array:
         mass = tilted.sum(axis=1)
         tilted /= mass[:, None]
         offsets = points - (mean := tilted @ points)[:, None]
-        second = tilted * offsets * offsets
-        out.T[:] = nodes, largest + np.log(mass), mean, second.sum(axis=1), (second * offsets).sum(axis=1)
-    return table
+        squared = offsets * offsets
+        second, third, fourth = (np.einsum("tk,tk->t", tilted * squared, by) for by in (offsets**0, offsets, squared))
+        out.T[:] = nodes, largest + np.log(mass), mean, second, third, fourth - 3 * second**2
+        moments += counts.sum() * np.array([(shares @ points**2) ** 2, shares @ points**4, shares @ points**6])
+    # Where the squares hardly vary, as with two values of equal chance, there is nothing to condition on.
+    jump = moments[2] / moments[1]
+    return Law(table, max(moments[1] - moments[0], len(residual) / 2) / jump**2, jump)

@@ -9,9 +9,9 @@ from pycit._learners.surface.features import inverse_root
 from pycit.analysis.screens.smoother import FREE, Smoother
 
 # Shares of the rows. Up to the first, every column gets an unshrunk slope. Past it, the slopes are shrunk to the
-# fewest of these degrees of freedom that leave no trace of them, and those that stand out are freed.
+# smaller of these degrees of freedom, or to the larger if that leaves a trace of them; those that stand out are freed.
 _ALL_FREE = 1 / 6
-_DF_SHARES = (0.1, 0.25, 0.6)
+_DF_SHARES = (0.1, 0.6)
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,18 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pycit._base import Array, Data, Options, collected_warnings
 from pycit._chunks import row_tiles
 from pycit._data import Sample
-from pycit._data.checks import Uninformative
+from pycit._data.checks import MAX_LEVELS, Uninformative
+from pycit._data.repeats import repeated_units
 from pycit._designs import Design
 from pycit._learners import NuisanceStore, shared_fits
+from pycit._learners.fit import numbers
 from pycit._nuisance.degenerate import Determined, check_classes
 from pycit._parallel import in_threads, single_threaded_blas
 from pycit._parallel.workers import backend_is_configured
@@ -59,11 +61,10 @@ class Job:
 
     @property
     def can_share(self) -> bool:
-        """Whether this is the default test, which leaves each row out, on rows with no stated design."""
+        """Whether this is the default test, which predicts each row from the others."""
         defaults = SPECS[self.method].defaults
         changed = {k for k, v in self.options.items() if not (isinstance(v, type(defaults[k])) and v == defaults[k])}
-        is_plain = not self.table.design and self.table.reading["unlabeled"] is None
-        return self.method == "gcm" and changed <= _SHARED_OPTIONS and is_plain
+        return self.method == "gcm" and changed <= _SHARED_OPTIONS and self.table.reading["unlabeled"] is None
 
     def sample(self, x: Data) -> Sample:
         """`x` lists columns, or maps names to values."""
@@ -111,8 +112,12 @@ def given_others(job: Job, groups: Groups) -> dict[Hashable, Outcome]:
 
 
 def _suits_sharing(sample: Sample) -> bool:
-    cells = len(sample) * (len(sample.z.dense_names) + _USUAL_TERMS)
-    return type(sample.design) is Design and cells <= _MAX_SHARED_CELLS
+    """Whether the rows are independent and of equal weight, and a smoother of them can be held whole."""
+    design, widths = sample.design, np.append(sample.x.dense_widths, sample.z.dense_widths)
+    if type(design) is not Design or design.weights is not None:
+        return False
+    fits = widths.max() < MAX_LEVELS and len(sample) * (widths.sum() + _USUAL_TERMS) <= _MAX_SHARED_CELLS
+    return bool(fits and (design.declared or repeated_units(sample.x, sample.z) is None))
 
 
 def given_covariates_alone(
@@ -172,13 +177,16 @@ def _blocks(job: Job, names: list[Hashable], source: Source) -> Blocks | None:
     stand_in = {"x": np.random.default_rng(0).random(len(source))}
     with collected_warnings():
         sample = job.table.sample(stand_in, job.y, job.columns)
-    if not _suits_sharing(sample) or len(sample.y.dense_names) > 1 or len(sample.z.dense_names) > len(sample) / 4:
+    if not _suits_sharing(sample) or sample.y.dense_width > 1 or sample.z.dense_width > len(sample) / 4:
         return None
     check_classes(sample, 0)
     count = min(_PILOT_FEATURES, max(_PILOT_CELLS // len(source), _LEAST_BLOCK))
     some = sorted(names, key=str)[:: -(-len(names) // count)]
     places = np.array([source.places[name] for name in some])
     pilot = source.numbers(np.sort(places)).block(slice(None))[places.argsort().argsort()]
+    complete = [row for row in pilot.compress(sample.kept, axis=1) if np.isfinite(row).all()][:_FIRST_TRIED]
+    if not all(_suits_sharing(replace(sample, x=numbers(row))) for row in complete):
+        return None
     with single_threaded_blas(), suppress(Determined):
         return Blocks(sample, pilot, job.options)
     return None

@@ -7,7 +7,7 @@ import numpy as np
 from pycit._base import Data, Option, Rng, check_alpha, check_flag, collected_warnings, warn
 from pycit._data import as_sample
 from pycit._data.blocks import Block
-from pycit._data.checks import Uninformative, check_category, check_magnitudes, complete_rows, quoted
+from pycit._data.checks import MAX_LEVELS, Uninformative, check_category, check_magnitudes, complete_rows, quoted
 from pycit._data.containers import read_column
 from pycit._data.roles import Reader
 from pycit._nuisance import as_seed
@@ -158,7 +158,7 @@ def _fault_of(column: Hashable, y: Data, table: Table) -> Exception | None:
             block = read_column(table.frame[column], str(column))
             present = block.take(complete_rows([block])[0])
             if len(present.values):
-                check_category(present)
+                check_category(present, MAX_LEVELS)
                 check_magnitudes(present.values.astype(float), present.names)
         except (Uninformative, TypeError) as error:
             return error

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from pycit._base import Array, cached
+from pycit._learners.leave_out import slack_of
 from pycit._learners.surface.features import inverse_root
 
-_LEAST_SLACK = 0.01  # of one minus a leverage
 FREE = 1e-9  # a penalty, for each row, that only keeps collinear features apart
 
 
@@ -35,9 +35,8 @@ class Smoother:
 
     @cached
     def slack(self) -> Array:
-        """What divides a residual to leave its row out. Past a leverage of a half, only part of the way."""
-        slack = np.maximum(1 - self.leverage, _LEAST_SLACK)
-        return np.maximum(slack, np.sqrt(slack / 2))
+        """What divides a residual to leave its row out."""
+        return slack_of(self.leverage)
 
     def extension(self, features: Array, penalty: Array | float) -> tuple[Array, Array]:
         """The root that these features would add (Woodbury's identity), and the root of their precision."""

@@ -9,6 +9,7 @@ from pycit._data import Columns
 from pycit._learners import Auto, FitPlan
 from pycit._learners.auto import AutoFit
 from pycit._learners.fit import numbers
+from pycit._learners.surface.features import as_dense
 
 _SAME = 1 - 1e-9  # a correlation
 
@@ -56,7 +57,7 @@ class Found:
         """For these `targets` (targets x rows). The learner sees the rows in this `order`."""
         z = table.select(columns)
         fit = Auto().fit(z.take(order), numbers(targets.T[order]), FitPlan(0))
-        features, penalty = _basis(fit, z)
+        features, penalty = _features(fit, z), fit.surface.basis.penalty
         unit = standardised(features)
         lines = slopes_of(z.select(j for j, levels in enumerate(z.levels) if len(levels or ()) <= 2))
         kept = unit.any(axis=1) & (np.abs(unit @ lines.T).max(axis=1, initial=0) < _SAME * len(z))
@@ -68,10 +69,14 @@ class Found:
         if not moved.any():
             return np.zeros(0, np.intp)
         other = self.z.with_values(np.where(moved, np.roll(self.z.values, 1, axis=0), self.z.values))
-        change = np.abs(_basis(self.fit, other)[0][self.kept] - self.features).max(axis=1, initial=0)
+        change = np.abs(_features(self.fit, other)[self.kept] - self.features).max(axis=1, initial=0)
         return np.flatnonzero(change > 1e-10 * np.abs(self.features).max(axis=1, initial=0))
 
 
-def _basis(fit: AutoFit, z: Columns) -> tuple[Array, Array]:
-    basis = fit.surface._basis
-    return np.hstack([f.combine(np.eye(f.size)) for _, f in basis.chunks(z)]), basis.penalty
+def _features(fit: AutoFit, z: Columns) -> Array:
+    features = fit.surface.basis.features(z)
+    dense = np.empty((features.size, len(z)))
+    dense[features.dense_places] = features.dense
+    for place, groups in features.sparse:
+        dense[place] = as_dense(groups)
+    return dense
