@@ -1,7 +1,6 @@
 """One pass over each of many features' residuals, and the saddlepoint law of their products with one response's."""
 
 from math import log, sqrt, tanh
-
 from typing import NamedTuple
 
 import numpy as np
@@ -122,9 +121,9 @@ def _upper_score(counts: Array, weights: Array, strata: Array, law: Law, total: 
     if not spread > 0 or total < 1e-3 * sqrt(spread):
         return total / sqrt(spread + 1e-300)
     table, low, high, s = law.cumulants, 0.0, 2 * KNEE * HALF_NODES, min(total / spread, 2.0)
-    value = variance = third = 0.0
+    value = variance = second = third = fourth = 0.0
     for step in range(_MAX_STEPS):
-        value = mean = variance = third = excess = slope = bend = 0.0
+        value = mean = second = third = fourth = excess = slope = bend = 0.0
         for k in range(len(counts)):
             t, w, count, g = s * weights[k], weights[k], counts[k], strata[k]
             node = min(max(int(HALF_NODES * (1 + t / (abs(t) + KNEE)) + 0.5), 1), 2 * HALF_NODES - 1)
@@ -135,8 +134,9 @@ def _upper_score(counts: Array, weights: Array, strata: Array, law: Law, total: 
             k2, k3 = max(k2 + d * (k3 + d * k4 / 2), 0.0), k3 + d * k4
             value += count * k0
             mean += count * w * k1
-            variance += count * w * w * k2
+            second += count * w * w * k2
             third += count * w * w * w * k3
+            fourth += count * w * w * w * w * k4
             excess += count * (k2 + k1 * k1 - table[g, HALF_NODES, 3])
             slope += count * w * (k3 + 2 * k1 * k2)
             bend += count * w * w * (k4 + 2 * k2 * k2 + 2 * k1 * k3)
@@ -144,7 +144,7 @@ def _upper_score(counts: Array, weights: Array, strata: Array, law: Law, total: 
         value -= law.n_jumps * (ratio - 1 - log(ratio))
         mean -= (1 - 1 / ratio) * slope / law.jump
         lost = (1 - 1 / ratio) * bend / law.jump + (slope / (law.jump * ratio)) ** 2 / law.n_jumps
-        variance = max(variance - lost, variance / 100)
+        variance = max(second - lost, second / 100)
         low, high = (s, high) if mean < total else (low, s)
         newton = s + (total - mean) / (variance + 1e-300)
         if abs(newton - s) < 1e-4 * s or step == _MAX_STEPS - 1:
@@ -153,7 +153,7 @@ def _upper_score(counts: Array, weights: Array, strata: Array, law: Law, total: 
     root = sqrt(max(2 * (s * total - value), 0.0))
     if root < 1e-5 or variance < 1e-200:
         return root
-    # A sum of rare jumps lies nearly on a lattice, whose span this is; the result is then a mid-p-value.
-    span = abs(third) / variance + 1e-9 / s
+    # This is the span of a binomial or a Poisson lattice, and zero for a gamma law. It makes the result a mid-p-value.
+    span = sqrt(max(3 * (third / second) ** 2 - 2 * fourth / second, 0.0)) + 1e-9 / s
     wald = 2 / span * tanh(s * span / 2) * sqrt(variance)
     return root + max(-root, min(log(wald / root) / root, root / 2, _LARGEST_CORRECTION))

@@ -155,8 +155,8 @@ def gather(
     for name, outcome in outcomes.items():
         for message in outcome.warnings:
             rows_warned.setdefault(message, []).append(row_label(name))
-    for message, names in rows_warned.items():
-        warn(message if len(names) == len(results) else f"For {quoted(names)}: {message}")
+    for message, labels in rows_warned.items():
+        warn(message if len(labels) == len(results) else f"For {quoted(labels)}: {message}")
     if own_nulls := [(row_label(name), r.null_text) for name, r in singles.items() if r.null_text]:
         others = "likewise" if len(own_nulls) == len(results) else null_hypothesis
         null_hypothesis = f"for {', '.join(own_nulls[0])}; for the others, {others}"

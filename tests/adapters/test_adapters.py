@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import pycit
-from pycit._learners import Auto
+from pycit._learners import NuisanceStore
 from pycit.adapters import PgmpyTest, ScreenSelector, causal_learn
 
 A, B, C, D = np.random.default_rng(1).normal(size=(4, 400))
@@ -66,13 +66,22 @@ def test_options_and_categories_reach_the_test(cit):
         causal_learn(lerner="linear")
 
 
-def test_a_fit_is_reused_across_questions(cit, monkeypatch):
-    calls, fit = [], Auto._fit
-    monkeypatch.setattr(Auto, "_fit", lambda *arguments: calls.extend(arguments[2].names) or fit(*arguments))
-    test = cit(DATA, causal_learn(rng=0))
-    for pair in ((1, 2), (1, 3), (3, 2)):
-        test(*pair, [0])
-    assert [calls.count(name) for name in ("X2", "X3", "X4")] == [1, 1, 1]
+def test_a_columns_own_fit_is_reused_across_questions(monkeypatch):
+    """Not GCM's, whose one smoother is searched for both columns."""
+    computed = []
+
+    class Counting(NuisanceStore):
+        def get(self, key, compute, cells=0):
+            return super().get(key, lambda: computed.append(key) or compute(), cells)
+
+    def count(*questions):
+        computed.clear()
+        test = PgmpyTest(FRAME, "rbpt", rng=0)
+        return [test(*question, ["a"]) and test.p_value_ for question in questions][-1], len(computed)
+
+    monkeypatch.setattr("pycit.adapters._questions.NuisanceStore", Counting)
+    (_, first), (alone, second), (after, both) = count("bc"), count("bd"), count("bc", "bd")
+    assert both < first + second and after == alone > 0
 
 
 def test_a_saved_cache_serves_only_its_own_test(cit, tmp_path):
@@ -132,7 +141,7 @@ def test_hosts_are_imported_only_when_used():
 def test_a_one_way_test_finds_a_square_whichever_column_comes_first(order):
     from causallearn.utils.cit import CIT
 
-    cause, noise = np.random.default_rng(0).normal(size=(2, 300))
+    cause, noise = np.random.default_rng(0).normal(size=(2, 800))
     data = np.column_stack([cause, cause**2 + noise][order])
     assert CIT(data, causal_learn("pcm", rng=0))(0, 1, []) < 1e-4
 
@@ -160,8 +169,9 @@ FIRST_HALF = np.arange(400) < 200
         ({"e": 0.1}, "is constant", {"ab", "ac"}),
         ({"e": 3 * FRAME.b + 1}, "the same column", {"ab", "ac", "ae", "be"}),
         ({"b": FRAME.b.where(FIRST_HALF), "c": FRAME.c.mask(FIRST_HALF)}, "seen together in 0 rows", {"ab", "ac"}),
+        ({"e": 1.0 * (np.arange(400) < 2)}, "too few to appear", {"ab", "ac"}),
     ],
-    ids=["constant", "copy", "never together"],
+    ids=["constant", "copy", "never together", "nearly constant"],
 )
 def test_a_search_survives_columns_that_no_test_takes(host, columns, warning, edges):
     with pytest.warns(pycit.PycitWarning) as caught:

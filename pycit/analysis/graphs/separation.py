@@ -56,21 +56,26 @@ def _bypass(moral: "Graph", hidden: set[Hashable]) -> None:
 
 def _minimal_separators(moral: "Graph", first: str, second: str) -> Iterator[frozenset[str]]:
     """The one nearest to `first` gives the others, as nodes are moved to that side (Kloks and Kratsch 1998)."""
-    import networkx as nx
+    neighbours = {node: frozenset(around) for node, around in moral.adjacency()}
 
     def within(blocked: set[str]) -> frozenset[str]:
-        rest = nx.subgraph_view(moral, filter_node=lambda node: node not in blocked)
-        return frozenset(nx.node_boundary(moral, nx.node_connected_component(rest, second)))
+        """Those of the `blocked` nodes that can be reached from `second`."""
+        reached, frontier = {second}, {second}
+        while frontier:
+            met = set[str]().union(*map(neighbours.__getitem__, frontier)) - reached
+            reached |= met
+            frontier = met - blocked
+        return frozenset(reached & blocked)
 
     if moral.has_edge(first, second):
         return
-    waiting = [within({first, *moral[first]})]
+    waiting = [within({first, *neighbours[first]})]
     seen = set(waiting)
     yield waiting[0]
     while waiting:
         separator = waiting.pop()
-        for node in separator:
-            if not moral.has_edge(node, second) and (other := within({*separator, *moral[node]})) not in seen:
+        for node in sorted(separator):
+            if second not in neighbours[node] and (other := within({*separator, *neighbours[node]})) not in seen:
                 seen.add(other)
                 waiting.append(other)
                 yield other

@@ -38,7 +38,7 @@ _ONE_PROBE, _ALL_PROBES = 14.0, 3.0  # a squared t of one, and the normal score 
 _COMMON_CURVES = 3
 _MOST_GAPS = 0.2  # of the rows; with more, those that are left may differ too much from the whole
 _NEARLY_EXACT = 0.99  # an R-squared at which a shared smoother's own error could pass for the residual
-# Autocorrelations at lag 1, in standard errors, from which the order is looked into; by whether the rows are sorted by y.
+# Autocorrelations at lag 1, in standard errors, that call for a look at the order. For x, by whether y is sorted.
 _Y_IN_ORDER, _X_IN_ORDER = 2.6, {False: 1.5, True: 4.0}
 _MAGNITUDES = 1e-30, 1e30
 
@@ -53,7 +53,6 @@ class Blocks:
         z, order = sample.z.select(sample.z.informative), canonical_order(sample)
         smoother = Smoother.of_mean(len(z)).plus(slopes_of(z), 0.0)
         probes = _probes(z)
-        spread = np.ones(len(z))
         if z.names:
             targets = np.vstack([self._y, _common_curves(self._usable(pilot), smoother, probes)])
             found = Found.search(z, z.informative, targets, order)
@@ -61,14 +60,7 @@ class Blocks:
         smoother = smoother.merged()
         left_out = smoother.residuals(self._y[None])[0] / smoother.slack
         check_not_determined(sample.y, z, left_out[:, None])
-        if z.names:
-            spread = (
-                Auto()
-                .for_prediction()
-                .fit(z.take(order), numbers(np.abs(left_out)[order]), FitPlan(0))
-                .predict(z)[:, 0]
-            )
-        strata = crossed_strata(self._y - left_out * smoother.slack, spread)
+        strata = crossed_strata(*(_trend(z, values, order) for values in (self._y, np.abs(left_out))))
         self._probes = _new_directions(smoother, probes)
         self._probe_sizes = np.einsum("kn,kn->k", self._probes, self._probes)
         self._responses = [
@@ -141,6 +133,13 @@ class Blocks:
             outcome.as_result("gcm", "Generalised covariance measure (GCM)", sample, (len(sample),) * 2, seed, settings)
             for outcome in (usual, replace(usual, statistic_name="normal score of the mean", reference=reference))
         ]
+
+
+def _trend(z: Columns, values: Array, order: Array) -> Array:
+    """Fitted for prediction, so that a row's stratum owes little to its own noise."""
+    if not z.names:
+        return np.ones(len(values))
+    return Auto().for_prediction().fit(z.take(order), numbers(values[order]), FitPlan(0)).predict(z)[:, 0]
 
 
 def _lag_one_scores(series: Array) -> Array:
