@@ -9,7 +9,24 @@ from pycit._kernels.jit import kernel
 @kernel
 def add_group_sums(codes: Array, weights: Array, columns: Array, sums: Array) -> None:
     """Add each row's weight times its value in `columns` (columns x rows) to `sums` (columns x groups)."""
-    for j in range(columns.shape[0]):
+    width = columns.shape[0]
+    together = width // 4 * 4
+    # Four columns at a time share each row's code, and their sums share a cache line.
+    block = np.empty((sums.shape[1] if together else 0, 4))
+    for j in range(0, together, 4):
+        a, b, c, d = columns[j], columns[j + 1], columns[j + 2], columns[j + 3]
+        block[:] = 0.0
+        for i in range(len(codes)):
+            group, weight = np.uint32(codes[i]), weights[i]
+            p, q, r, s = weight * a[i], weight * b[i], weight * c[i], weight * d[i]
+            block[group, 0] += p
+            block[group, 1] += q
+            block[group, 2] += r
+            block[group, 3] += s
+        for k in range(4):
+            for group in range(len(block)):
+                sums[j + k, group] += block[group, k]
+    for j in range(together, width):
         column, total = columns[j], sums[j]
         for i in range(len(codes)):
             total[np.uint32(codes[i])] += weights[i] * column[i]

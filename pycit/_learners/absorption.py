@@ -9,6 +9,7 @@ from pycit._base import Array
 from pycit._data import Columns
 from pycit._kernels.groups import add_group_sums, add_group_values
 from pycit._kernels.jit import plain
+from pycit._learners.iterative import conjugate_gradients
 
 EXACT, ROUGH = 1e-10, 1e-2  # the relative residual at which conjugate gradients stop
 _MAX_STEPS = 5000
@@ -107,9 +108,11 @@ class Absorber:
         if len(sums) == 1:
             return [alone]
         size = sum(np.einsum("kl,kl,l->k", s, s, inverse) for s, inverse in zip(sums, self._inverse_sizes, strict=True))
-        rest = self._conjugate_gradients(np.hstack(sums[1:]).T - self._across.T @ alone.T, np.asarray(size))
-        alone -= (self._across @ rest).T * self._inverse_sizes[0]
-        return [alone, *(np.ascontiguousarray(part.T) for part in np.split(rest, self._ends[:-1]))]
+        scores, inverse = np.hstack(sums[1:]) - alone @ self._across, np.concatenate(self._inverse_sizes[1:])
+        enough = np.maximum(self._tolerance**2 * (scores**2 @ inverse), 1e-26 * size)
+        rest = conjugate_gradients(self._times, scores, inverse, enough, _MAX_STEPS)
+        alone -= (self._across @ rest.T).T * self._inverse_sizes[0]
+        return [alone, *map(np.ascontiguousarray, np.split(rest, self._ends[:-1], axis=1))]
 
     def residuals(self, columns: Array) -> Array:
         """Of `columns` (columns x rows)."""
@@ -118,21 +121,7 @@ class Absorber:
             add_group_values(codes, -values, table, result)
         return result
 
-    def _conjugate_gradients(self, left: Array, size: Array) -> Array:
-        inverse = np.concatenate(self._inverse_sizes[1:])[:, None]
-        solution, direction = np.zeros_like(left), left * inverse
-        squares = np.einsum("lk,lk->k", left, direction)
-        enough = np.maximum(self._tolerance**2 * squares, 1e-26 * size)
-        for _ in range(_MAX_STEPS):
-            if not (active := squares > enough).any():
-                break
-            image = self._among @ direction - self._across.T @ (
-                self._across @ direction * self._inverse_sizes[0][:, None]
-            )
-            curvature = np.einsum("lk,lk->k", direction, image)
-            step = active * squares / np.where(curvature > 0, curvature, np.inf)
-            solution += step * direction
-            left -= step * image
-            before, squares = squares, np.einsum("lk,lk->k", left, left * inverse) * (step > 0)
-            direction = left * inverse + squares / np.where(before > 0, before, np.inf) * direction
-        return solution
+    def _times(self, rest: Array) -> Array:
+        """The other effects' Gram matrix, with the first eliminated."""
+        through_first = self._across.T @ (self._across @ rest.T * self._inverse_sizes[0][:, None])
+        return (self._among @ rest.T - through_first).T

@@ -15,7 +15,7 @@ from pycit._learners.fit import FitPlan, OutOfFold
 from pycit._learners.losses import Loss
 from pycit._learners.store import shared
 from pycit._learners.surface.level_slopes import level_slopes
-from pycit._learners.surface.ridge import MAX_DENSE_GROUPS, Basis, Smoother, Surface
+from pycit._learners.surface.ridge import MAX_SEARCHED_LEVELS, Basis, Smoother, Surface
 from pycit._learners.surface.screen import Screen
 from pycit._learners.surface.search import Search
 from pycit._learners.surface.subsample import rows_to_search
@@ -95,7 +95,7 @@ class _Growing:
         self._repetition = 1.0 if plain or units is None else _design_effect(z, dense, units)
         self._rows = rows = rows_to_search(z, dense, self._repetition, self._effects)
         some, design = (z, plan.design) if rows is None else (z.take(rows), plan.design.take(rows))
-        self._screen = Screen(without(some, self._effects, MAX_DENSE_GROUPS))
+        self._screen = Screen(without(some, self._effects, MAX_SEARCHED_LEVELS))
         absorber = Absorber(self._effects, some, None, ROUGH) if self._effects else None
         self._search = Search(self._screen, undersmooth, design, absorber)
         self._search.add_targets(_searched_targets(target if rows is None else target.take(rows)))
@@ -114,9 +114,9 @@ class _Growing:
 
     def _fit(self, targets: Array) -> Surface:
         model = self._search.model
-        basis = Basis(self._screen.scaler, tuple(model.places), model.final_penalty * self._repetition, self._effects)
-        known = (model.features, model.gram) if self._rows is None else None
-        self._smoother = Smoother(basis, self._z, self._design, known)
+        penalty, wide = model.final_penalty * self._repetition, model.wide_terms(self._repetition)
+        basis = Basis(self._screen.scaler, tuple(model.places), penalty, self._effects, wide)
+        self._smoother = Smoother(basis, self._z, self._design, model if self._rows is None else None)
         return self._smoother.fit(targets, f"auto ({', '.join(basis.kinds) or 'constant'})")
 
 

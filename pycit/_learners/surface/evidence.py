@@ -11,13 +11,17 @@ from pycit._learners.surface.features import Block, Features, Sparse, as_dense, 
 from pycit._learners.surface.groupings import ByGroup
 from pycit._learners.surface.inputs import Inputs
 from pycit._learners.surface.terms import Intercept, LinearPredictor, Reduced, Term
+from pycit._learners.surface.wide import WideTerm
 
 # Prior variances tried for a term, as signal to noise in its strongest direction.
 _SIGNAL_TO_NOISE = np.logspace(-0.5, 9, 29)
 _FLAT_PRIOR = 1e8
 _PLAUSIBLE_NATS = 2.0  # a prior variance within this much of the best is one that the data allow
 _NEGLIGIBLE_DF = 0.03  # a direction that would use less is dropped
-_MAX_EXACT_GROUPS = 72  # more groups are judged as if orthogonal, which spares an eigendecomposition
+_MAX_EXACT_GROUPS = 48  # more groups are judged as if orthogonal, which spares an eigendecomposition
+# A grouping is factored with the other terms if it has few groups, or if the model then still has few features.
+_FEW_GROUPS, _FEW_FEATURES = 16, 230
+_LEAST_NOVELTY = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +33,8 @@ class Trial:
     gain: float  # in log marginal likelihood, at the best prior variance
     variance: float  # that prior variance, over the noise variance
     largest_variance: float  # the largest that the data do not speak against
-    products: Array  # with the model's features
-    gram: Array
+    products: Array | None  # with the factored features; None for a wide term
+    gram: Array  # of a wide term, the diagonal
     strengths: Array  # the information in each of the term's `directions`
     directions: Array | None
     coefficients: Array  # at the best prior variance
@@ -40,35 +44,60 @@ class Trial:
         return float((1 - 1 / (1 + self.strengths * variance)).sum())
 
 
+@dataclass
+class _Backfitted:
+    block: Sparse
+    sizes: Array
+    coefficients: Array
+    variance: float
+    final_variance: float
+    novelty: float
+
+
 class Evidence:
     """Keeps the features' Gram matrix, and a root of its penalised inverse to which a new term only appends.
 
-    Each feature has two penalties: the best for prediction, which the search uses, and the final fit's.
+    Wide groupings are backfitted instead. Each term has two penalties: the best for prediction, which the search
+    uses, and the final fit's.
     """
 
     def __init__(self, inputs: Inputs, absorber: Absorber | None = None) -> None:
         self.inputs, self.n, self._absorber = inputs, len(inputs), absorber
         self.features = Features(self.n, [Intercept()(inputs)])
         self.places: dict[Term, slice] = {Intercept(): slice(0, 1)}
+        self._wide: dict[ByGroup, _Backfitted] = {}
         self.gram = np.full((1, 1), float(self.n))
         self._penalty, self.final_penalty = np.zeros(1), np.zeros(1)
         self._root = np.full((1, 1), self.n**-0.5)
         self._n_unpenalised = self.df = 1.0 if absorber is None else min(absorber.df, self.n - 2.0)
         self.aim_at(np.zeros(self.n))
 
+    def __contains__(self, term: Term) -> bool:
+        return term in self.places or term in self._wide
+
+    @property
+    def terms(self) -> list[Term]:
+        return [*self.places, *self._wide]
+
+    def wide_terms(self, repetition: float) -> list[WideTerm]:
+        return [WideTerm(term, repetition / wide.final_variance, wide.novelty) for term, wide in self._wide.items()]
+
     def aim_at(self, target: Array) -> None:
         """Turn to another target, keeping the terms."""
         self.target = self._within(target[None] - target.mean())[0]
         self.target /= np.sqrt(self.target @ self.target / self.n) or 1.0
         self._moments = self.features.times(self.target[None])[:, 0]
-        self._solve()
+        self._wide_fit = np.zeros(self.n)
+        for wide in self._wide.values():
+            wide.coefficients[:] = 0
+        self._solve(sweeps=3)
 
     @property
     def noise_variance(self) -> float:
         return max(self._misfit / (self.n - self._n_unpenalised), 1e-14)
 
     def unexplained(self, features: Array) -> Array:
-        """The part of each feature that the terms so far do not account for."""
+        """The part of each feature that the factored terms do not account for."""
         features = self._within(features)
         return features - self.features.combine(self._overlap(features).T @ self._root)
 
@@ -86,30 +115,124 @@ class Evidence:
 
     def predictor(self, terms: list[Term]) -> LinearPredictor | None:
         """The fitted sum of some terms, unless it is all but constant."""
-        coefficients = np.zeros(self.features.size)
+        coefficients, parts, values = np.zeros(self.features.size), [], np.zeros(self.n)
         for term in terms:
-            coefficients[self.places[term]] = self._coefficients[self.places[term]]
+            if isinstance(term, ByGroup) and (wide := self._wide.get(term)) is not None:
+                parts.append((term, wide.coefficients.copy()))
+                values += combine(wide.coefficients, wide.block)
+            else:
+                coefficients[self.places[term]] = self._coefficients[self.places[term]]
+                parts.append((term, coefficients[self.places[term]]))
         if self._absorber is None:
-            values = self.features.combine(coefficients[None])[0]
+            values += self.features.combine(coefficients[None])[0]
         else:
-            values = LinearPredictor(tuple((t, coefficients[self.places[t]]) for t in terms), 0.0, 1.0)(self.inputs)
+            values = LinearPredictor(tuple(parts), 0.0, 1.0)(self.inputs)
         centre, scale = values.mean(), values.std()
         if scale < 1e-3:
             return None
-        predictor = LinearPredictor(tuple((term, coefficients[self.places[term]]) for term in terms), centre, scale)
+        predictor = LinearPredictor(tuple(parts), centre, scale)
         self.inputs.remember(predictor, (values - centre) / scale)
         return predictor
 
     def trial(self, term: Term, features: Block) -> Trial:
+        if isinstance(term, ByGroup) and isinstance(features, Sparse) and self._is_wide(term):
+            sizes = np.bincount(features.codes, features.values**2, features.size)
+            return self._judged(term, features, None, sizes, sizes * self._novelty(term, sizes))
         features = features if self._absorber is None else self._within(as_dense(features))
-        products, gram = self.features.times(features), inner(features, features)
-        overlap, scores = self._root @ products, inner(features, self.residual[None])[:, 0]
+        return self._factored_trial(term, features, self.features.times(features), inner(features, features))
+
+    def again(self, trial: Trial) -> Trial:
+        """The same trial, now that the model has grown."""
+        if trial.products is None or (isinstance(trial.term, ByGroup) and self._is_wide(trial.term)):
+            return self.trial(trial.term, trial.term(self.inputs))
+        products = np.concatenate([trial.products, self.features.times(trial.features, len(trial.products))])
+        return self._factored_trial(trial.term, trial.features, products, trial.gram)
+
+    def overdispersion(self, trial: Trial) -> float:
+        """The sandwich variance of the term's fit over the variance that its gain assumes; at least 1.
+
+        It is large where the gain rests on a few wild rows, or on rows that are noisier than the rest.
+        """
+        change = combine(trial.coefficients, trial.features)
+        if trial.products is not None:
+            displaced = (self._root @ (trial.products @ trial.coefficients)) @ self._root
+            change -= self.features.combine(displaced[None])[0]
+        scores = change * (self.residual - change)
+        return max(1.0, scores @ scores / (change @ change * self.noise_variance + 1e-300))
+
+    def accept(self, trial: Trial, final_variance: float) -> None:
+        """Add the term; if the model has it already, add to its prior variances."""
+        self.df += trial.df(final_variance)
+        term, features, products, gram = trial.term, trial.features, trial.products, trial.gram
+        if products is None:
+            assert isinstance(term, ByGroup) and isinstance(features, Sparse)
+            novelty = self._novelty(term, gram)
+            wide = self._wide.setdefault(term, _Backfitted(features, gram, np.zeros(len(gram)), 0.0, 0.0, novelty))
+            wide.variance += trial.variance
+            wide.final_variance += final_variance
+            self._solve(sweeps=2)
+        elif (place := self.places.get(term)) is not None:
+            self._penalty[place] = 1 / (1 / self._penalty[place] + trial.variance)
+            self.final_penalty[place] = 1 / (1 / self.final_penalty[place] + final_variance)
+            self._root = inverse_root(self.gram, self._penalty)
+            self._solve()
+        else:
+            kept = trial.strengths * max(final_variance, 25 * trial.variance) > _NEGLIGIBLE_DF
+            if trial.directions is not None and not isinstance(term, ByGroup) and 0 < kept.mean() < 0.8:
+                turn = trial.directions.T[kept]
+                term, features = Reduced(term, turn), turn @ features
+                products, gram = products @ turn.T, turn @ gram @ turn.T
+            self._append(term, features, products, gram, trial.variance, final_variance)
+
+    def include(self, term: Term, variance: float = _FLAT_PRIOR) -> None:
+        """Add a term without a trial, by default unshrunk."""
+        features = term(self.inputs) if self._absorber is None else self._within(as_dense(term(self.inputs)))
+        self._n_unpenalised += len(features) * (variance == _FLAT_PRIOR)
+        self.df += len(features)
+        self._append(term, features, self.features.times(features), inner(features, features), variance, variance)
+
+    def _is_wide(self, term: ByGroup) -> bool:
+        size = term.grouping.size
+        if term in self:
+            return term in self._wide
+        return size > _FEW_GROUPS and (self._absorber is not None or self.features.size + size > _FEW_FEATURES)
+
+    def _novelty(self, term: ByGroup, sizes: Array) -> float:
+        """The share of its information that is left: coarser groupings take their own, and other terms by chance."""
+        if (wide := self._wide.get(term)) is not None:
+            return float((wide.sizes / (1 + wide.sizes * wide.variance)).sum() / wide.sizes.sum())
+        coarser = sum(
+            other.grouping.size
+            for other in self.terms
+            if isinstance(other, ByGroup)
+            and other.multiplier == term.multiplier
+            and other.grouping.parts < term.grouping.parts
+        )
+        by_chance = max(self.df - coarser, 0) / (2 * self.n)
+        return max(_LEAST_NOVELTY, (1 - coarser / max(np.count_nonzero(sizes), 1)) * (1 - by_chance))
+
+    def _factored_trial(self, term: Term, features: Block, products: Array, gram: Array) -> Trial:
+        overlap = self._root @ products
         if isinstance(features, Sparse) and len(features) > _MAX_EXACT_GROUPS:
             strengths, directions = gram.diagonal() - np.einsum("pq,pq->q", overlap, overlap), None
         else:
             strengths, directions, _ = dsyevd(gram - overlap.T @ overlap)
-            scores = scores @ directions
-        size = np.trace(gram) + 1e-6 * self.n * (self._absorber is not None) + 1e-12
+        return self._judged(term, features, products, gram, strengths, directions)
+
+    def _judged(
+        self,
+        term: Term,
+        features: Block,
+        products: Array | None,
+        gram: Array,
+        strengths: Array,
+        directions: Array | None = None,
+    ) -> Trial:
+        scores = inner(features, self.residual[None])[:, 0]
+        scores = scores if directions is None else scores @ directions
+        size = (
+            (gram.sum() if products is None else np.trace(gram)) + 1e-6 * self.n * (self._absorber is not None) + 1e-12
+        )
         strengths = np.maximum(strengths, 1e-12 * size)
         variances = np.minimum(_SIGNAL_TO_NOISE / strengths.max(), 1e10 / size)
         growth = 1 + variances[:, None] * strengths
@@ -124,40 +247,6 @@ class Evidence:
             term, features, gains[best], variances[best], largest, products, gram, strengths, directions, coefficients
         )
 
-    def overdispersion(self, trial: Trial) -> float:
-        """The sandwich variance of the term's fit over the variance that its gain assumes; at least 1.
-
-        It is large where the gain rests on a few wild rows, or on rows that are noisier than the rest.
-        """
-        displaced = (self._root @ (trial.products @ trial.coefficients)) @ self._root
-        change = combine(trial.coefficients, trial.features) - self.features.combine(displaced[None])[0]
-        scores = change * (self.residual - change)
-        return max(1.0, scores @ scores / (change @ change * self.noise_variance + 1e-300))
-
-    def accept(self, trial: Trial, final_variance: float) -> None:
-        """Add the term; if the model has it already, add to its prior variances."""
-        self.df += trial.df(final_variance)
-        if (place := self.places.get(trial.term)) is not None:
-            self._penalty[place] = 1 / (1 / self._penalty[place] + trial.variance)
-            self.final_penalty[place] = 1 / (1 / self.final_penalty[place] + final_variance)
-            self._root = inverse_root(self.gram, self._penalty)
-            self._solve()
-            return
-        term, features, products, gram = trial.term, trial.features, trial.products, trial.gram
-        kept = trial.strengths * max(final_variance, 25 * trial.variance) > _NEGLIGIBLE_DF
-        if trial.directions is not None and not isinstance(term, ByGroup) and 0 < kept.mean() < 0.8:
-            turn = trial.directions.T[kept]
-            term, features = Reduced(term, turn), turn @ features
-            products, gram = products @ turn.T, turn @ gram @ turn.T
-        self._append(term, features, products, gram, trial.variance, final_variance)
-
-    def include(self, term: Term, variance: float = _FLAT_PRIOR) -> None:
-        """Add a term without a trial, by default unshrunk."""
-        features = term(self.inputs) if self._absorber is None else self._within(as_dense(term(self.inputs)))
-        self._n_unpenalised += len(features) * (variance == _FLAT_PRIOR)
-        self.df += len(features)
-        self._append(term, features, self.features.times(features), inner(features, features), variance, variance)
-
     def _append(self, term: Term, features: Block, products: Array, gram: Array, variance: float, final: float) -> None:
         overlap, count, old = self._root @ products, len(features), self.features.size
         corner = inverse_root(gram - overlap.T @ overlap, 1 / variance + 1e-12 * gram.diagonal().max())
@@ -165,7 +254,7 @@ class Evidence:
         self.gram = _bordered(self.gram, products.T, gram, products)
         self._penalty = np.concatenate([self._penalty, np.full(count, 1 / variance)])
         self.final_penalty = np.concatenate([self.final_penalty, np.full(count, 1 / final)])
-        self._moments = np.concatenate([self._moments, inner(features, self.target[None])[:, 0]])
+        self._moments = np.concatenate([self._moments, inner(features, (self.target - self._wide_fit)[None])[:, 0]])
         self.features.append(features)
         self.places[term] = slice(old, old + count)
         self._solve()
@@ -177,10 +266,23 @@ class Evidence:
     def _overlap(self, features: Array) -> Array:
         return self._root @ self.features.times(features)
 
-    def _solve(self) -> None:
+    def _solve(self, sweeps: int = 1) -> None:
+        self._solve_factored()
+        for _ in range(sweeps * bool(self._wide)):
+            residual = self.residual.copy()
+            for wide in reversed(self._wide.values()):
+                gradient = inner(wide.block, residual[None])[:, 0] - wide.coefficients / wide.variance
+                wide.coefficients += (step := gradient / (wide.sizes + 1 / wide.variance))
+                residual -= combine(step, wide.block)
+            self._wide_fit += self._within((self.residual - residual)[None])[0]
+            self._moments = self.features.times((self.target - self._wide_fit)[None])[:, 0]
+            self._solve_factored()
+        priors = sum(wide.coefficients @ wide.coefficients / wide.variance for wide in self._wide.values())
+        self._misfit = float(self.residual @ self.residual + self._penalty @ self._coefficients**2 + priors)
+
+    def _solve_factored(self) -> None:
         self._coefficients = (self._root @ self._moments) @ self._root
-        self.residual = self.target - self.features.combine(self._coefficients[None])[0]
-        self._misfit = float(self.residual @ self.residual + self._penalty @ self._coefficients**2)
+        self.residual = self.target - self._wide_fit - self.features.combine(self._coefficients[None])[0]
 
 
 def _bordered(matrix: Array, below: Array, corner: Array, beside: Array | float) -> Array:

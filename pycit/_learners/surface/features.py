@@ -23,6 +23,9 @@ class Sparse:
     def __len__(self) -> int:
         return self.size
 
+    def scaled(self, factors: Array) -> "Sparse":
+        return replace(self, values=self.values * factors)
+
 
 # Features x rows.
 Block = Array | Sparse
@@ -79,17 +82,19 @@ class Features:
 
     def scale_rows(self, factors: Array) -> None:
         self._buffer[: len(self.dense_places)] *= factors
-        self.sparse = [(place, replace(block, values=block.values * factors)) for place, block in self.sparse]
+        self.sparse = [(place, block.scaled(factors)) for place, block in self.sparse]
 
-    def times(self, block: Block) -> Array:
-        """These features x the block's."""
+    def times(self, block: Block, start: int = 0) -> Array:
+        """These features, from the block that begins at `start`, x the block's."""
+        first = int(np.searchsorted(self.dense_places, start)) if start else 0
         if not self.sparse:
-            return inner(self.dense, block)
+            return inner(self.dense[first:], block)
         products = np.empty((self.size, len(block)))
-        products[self.dense_places] = inner(self.dense, block)
+        products[self.dense_places[first:]] = inner(self.dense[first:], block)
         for place, sparse in self.sparse:
-            products[place] = inner(sparse, block)
-        return products
+            if place.start >= start:
+                products[place] = inner(sparse, block)
+        return products[start:]
 
     def gram(self) -> Array:
         gram = np.empty((self.size, self.size))

@@ -16,13 +16,17 @@ from pycit._learners.absorption import Absorber, Effects, subtract, without
 from pycit._learners.fit import OutOfFold
 from pycit._learners.folds import within_one_unit
 from pycit._learners.leave_out import slack_of, whole_units, without_own_unit
+from pycit._learners.surface.evidence import Evidence
 from pycit._learners.surface.features import Features, Sparse, as_dense, inverse_root
 from pycit._learners.surface.inputs import Scaler
 from pycit._learners.surface.terms import Term
+from pycit._learners.surface.wide import WideFit, WideTerm, fitted_values
 
-MAX_DENSE_GROUPS = 64  # beside absorbed effects a grouping is held as dummies, so it must be small
+MAX_SEARCHED_LEVELS = 64  # an absorbed category with more is left out of the search for interactions
 _CHUNK_ROWS = 4096
 _KEPT_CELLS = 30_000_000  # of features; more are computed again in each pass
+
+_Chunk = tuple[Rows, Features, list[Sparse]]
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,13 @@ class Basis:
     terms: tuple[Term, ...]
     penalty: Array
     effects: Sequence[Effects] = ()  # absorbed
+    wide: Sequence[WideTerm] = ()
 
     @property
     def kinds(self) -> list[str]:
         absorbed = ["fixed effects" if effect.centres is None else "slopes by group" for effect in self.effects]
-        return list(dict.fromkeys([*absorbed, *(term.kind for term in self.terms[1:])]))
+        terms = *self.terms[1:], *(wide.term for wide in self.wide)
+        return list(dict.fromkeys([*absorbed, *(term.kind for term in terms)]))
 
     @property
     def chunk_rows(self) -> int:
@@ -45,103 +51,133 @@ class Basis:
         return max(_CHUNK_ROWS, 16 * len(self.penalty), *(effect.size for effect in self.effects))
 
     def features(self, z: Columns) -> Features:
-        inputs = self.scaler(without(z, self.effects, MAX_DENSE_GROUPS))
+        """The factored ones."""
+        return self.evaluate(z)[0]
+
+    def evaluate(self, z: Columns) -> tuple[Features, list[Sparse]]:
+        """The factored features, and the wide terms' blocks."""
+        inputs = self.scaler(without(z, self.effects, MAX_SEARCHED_LEVELS))
         blocks = [inputs.evaluate(term) for term in self.terms]
         blocks = [as_dense(block) for block in blocks] if self.effects else blocks
-        return Features(len(inputs), blocks, sum(len(block) for block in blocks if not isinstance(block, Sparse)))
+        n_dense = sum(len(block) for block in blocks if not isinstance(block, Sparse))
+        return Features(len(inputs), blocks, n_dense), [wide.term(inputs) for wide in self.wide]
 
 
 @dataclass(frozen=True)
 class Surface:
-    """`coefficients` are targets x features, and `tables` those of the absorbed effects."""
+    """`coefficients` are targets x features; the tables are those of the absorbed effects and of the wide terms."""
 
     basis: Basis
     mean: Array
     coefficients: Array
     tables: Sequence[Array]
+    wide_tables: Sequence[Array]
     left_out: OutOfFold
 
     def predict(self, z: Columns) -> Array:
-        parts = [z.take(rows) for rows in row_tiles(len(z), self.basis.chunk_rows)]
-        negated = np.hstack([self.basis.features(part).combine(-self.coefficients) for part in parts])
-        return self.mean - subtract(self.basis.effects, self.tables, z, negated).T
+        parts = []
+        for rows in row_tiles(len(z), self.basis.chunk_rows):
+            features, wide = self.basis.evaluate(z.take(rows))
+            parts.append(features.combine(self.coefficients) + (fitted_values(wide, self.wide_tables) if wide else 0))
+        return self.mean - subtract(self.basis.effects, self.tables, z, -np.hstack(parts)).T
 
 
 class Smoother:
     """A basis factored on z's rows, on which any targets can then be regressed.
 
-    `known` holds z's features and their Gram matrix, if the search has them.
+    `known` is the search's model, if it read these very rows.
     """
 
-    def __init__(self, basis: Basis, z: Columns, design: Design, known: tuple[Features, Array] | None = None) -> None:
-        self.basis, self._z, self._units, self._weights = basis, z, design.units, design.weights
+    def __init__(self, basis: Basis, z: Columns, design: Design, known: Evidence | None = None) -> None:
+        self.basis, self._z, self._units = basis, z, design.units
+        self._weights, self._scale = design.weights, np.ones(len(z)) if design.weights is None else design.weights**0.5
         self._absorber = Absorber(basis.effects, z, design.weights) if basis.effects else None
         self._tables: list[Array] = []
-        self._leverage: Array | None = None
-        self._kept: list[tuple[Rows, Features]] | None = None
-        if known is not None and self._units is None and self._weights is None and not basis.effects:
-            self._kept, self._gram = [(slice(None), known[0])], known[1]
-            self._inverse = _Inverse(self._gram, basis.penalty, known[0], [])
-            return
         if self._absorber is not None:
-            sums = None
             for tile in row_tiles(len(z), basis.chunk_rows):
-                sums = self._absorber.sums(basis.features(z.take(tile)).dense, tile, sums)
-            self._tables = self._absorber.solve(sums or [])
-        if len(z) * len(basis.penalty) <= _KEPT_CELLS:
-            self._kept = list(self._chunks())
-        self._gram, groups = np.zeros((len(basis.penalty),) * 2), []
-        for rows, features in self._chunks():
-            self._gram += features.gram()
-            groups += (
-                [[(self._units[rows], block.codes) for _, block in features.sparse]] if self._units is not None else []
-            )
-        # A unit's own effects stay in its prediction: no other unit says anything of them.
-        joined = (map(np.concatenate, zip(*block, strict=True)) for block in zip(*groups, strict=True))
-        own = [not design.ordered and _nested(*pair) for pair in joined]
-        self._inverse = _Inverse(self._gram, basis.penalty, features, own)
+                self._tables = self._absorber.sums(basis.features(z.take(tile)).dense, tile, self._tables)
+            self._tables = self._absorber.solve(self._tables)
+        self._kept: list[_Chunk] | None = None
+        if known is not None and self._units is None and self._weights is None and not basis.effects:
+            self._kept = [(slice(None), known.features, [wide.term(known.inputs) for wide in basis.wide])]
+        else:
+            known = None
+            self._kept = list(self._chunks()) if len(z) * len(basis.penalty) <= _KEPT_CELLS else None
+        self._factor(design, None if known is None else known.gram)
+        self._slack: Array | None = None
+
+    def _factor(self, design: Design, known_gram: Array | None) -> None:
+        basis, n, size = self.basis, len(self._z), len(self.basis.penalty)
+        gram = np.zeros((size, size)) if known_gram is None else known_gram
+        wide = [Sparse(np.empty(n, np.intp), np.empty(n), term.term.grouping.size) for term in basis.wide]
+        crossed, narrow = [np.zeros((size, block.size)) for block in wide], dict[int, Array]()
+        for rows, features, blocks in self._chunks():
+            if known_gram is None:
+                gram += features.gram()
+            for whole, products, block in zip(wide, crossed, blocks, strict=True):
+                whole.codes[rows], whole.values[rows] = block.codes, block.values
+                products += features.times(block)
+            for k, (_, block) in enumerate(features.sparse if self._units is not None else ()):
+                narrow.setdefault(k, np.empty(n, np.intp))[rows] = block.codes
+
+        def is_own(codes: Array) -> bool:
+            # A unit's own effects stay in its prediction: no other unit says anything of them.
+            return self._units is not None and not design.ordered and _nested(self._units, codes)
+
+        self._inverse = _Inverse(gram, basis.penalty, features, list(map(is_own, narrow.values())))
+        self._wide = WideFit(basis.wide, wide, crossed, self._inverse.solve, self._within) if wide else None
+        self._wide_slack = 1.0 if self._wide is None else self._wide.slack([is_own(block.codes) for block in wide])
 
     def fit(self, targets: Array, description: str) -> Surface:
         """Of `targets` (rows x targets)."""
-        mean = np.average(targets, axis=0, weights=self._weights)
-        centred, tables = np.ascontiguousarray((targets - mean).T), []
+        mean, scale, wide_tables = np.average(targets, axis=0, weights=self._weights), self._scale, []
+        centred = np.multiply((targets - mean).T, scale, order="C")
+        if self._wide is not None:
+            within = self._within(centred)
+            wide_tables = self._wide.solve(within, self._moments(within))
+            centred -= self._wide.values(wide_tables)
+        tables = []
         if self._absorber is not None:
-            tables = self._absorber.solve(self._absorber.sums(centred))
-            subtract(self.basis.effects, tables, self._z, centred)
-        scale = 1.0 if self._weights is None else np.sqrt(self._weights)
-        centred *= scale
-        moments = sum(features.times(centred[:, rows]) for rows, features in self._chunks())
-        coefficients = self._inverse.solve(np.asarray(moments))
+            tables = self._absorber.solve(self._absorber.sums(centred := centred / scale))
+            centred = subtract(self.basis.effects, tables, self._z, centred) * scale
+        coefficients = self._inverse.solve(self._moments(centred))
         tables = [own - coefficients @ of_features for own, of_features in zip(tables, self._tables, strict=True)]
 
         residuals, outside = np.empty_like(centred), np.empty_like(centred)
         leverage = np.zeros(len(targets)) if self._absorber is None else self._absorber.leverage
-        for rows, features in self._chunks():
+        for rows, features, _ in self._chunks():
             residuals[:, rows] = inside = centred[:, rows] - features.combine(coefficients)
             if self._units is not None:
                 outside[:, rows] = without_own_unit(inside, self._inverse.whitened(features), self._units[rows])
-            elif self._leverage is None:
+            elif self._slack is None:
                 leverage[rows] += self._inverse.leverage(features)
         if self._units is not None:
-            left_out = OutOfFold(targets - (outside / scale).T, description, fitted=targets - (residuals / scale).T)
+            outside /= scale * slack_of(np.subtract(1, self._wide_slack))
+            left_out = OutOfFold(targets - outside.T, description, fitted=targets - (residuals / scale).T)
         else:
-            self._leverage = leverage if self._leverage is None else self._leverage
-            slack = slack_of(self._leverage)
-            used = np.broadcast_to(1 - slack[:, None], targets.shape)
-            left_out = OutOfFold(targets - (residuals / (slack * scale)).T, description, used)
-        return Surface(self.basis, mean, coefficients, tables, left_out)
+            self._slack = slack_of(1 - (1 - leverage) * self._wide_slack) if self._slack is None else self._slack
+            used = np.broadcast_to(1 - self._slack[:, None], targets.shape)
+            left_out = OutOfFold(targets - (residuals / (self._slack * scale)).T, description, used)
+        return Surface(self.basis, mean, coefficients, tables, wide_tables, left_out)
 
-    def _chunks(self) -> Iterator[tuple[Rows, Features]]:
-        """The features less the absorbed effects, times the root of the weights."""
+    def _moments(self, columns: Array) -> Array:
+        return np.asarray(sum(features.times(columns[:, rows]) for rows, features, _ in self._chunks()))
+
+    def _within(self, columns: Array) -> Array:
+        return columns if self._absorber is None else self._absorber.residuals(columns / self._scale) * self._scale
+
+    def _chunks(self) -> Iterator[_Chunk]:
+        """The features less the absorbed effects, and the wide blocks, times the root of the weights."""
         if self._kept is not None:
             yield from self._kept
             return
         for rows in whole_units(self._units, len(self._z), self.basis.chunk_rows):
-            features = self.basis.features(z := self._z.take(rows))
+            features, wide = self.basis.evaluate(z := self._z.take(rows))
             subtract(self.basis.effects, self._tables, z, features.dense)
             if self._weights is not None:
-                features.scale_rows(np.sqrt(self._weights[rows]))
-            yield rows, features
+                features.scale_rows(self._scale[rows])
+                wide = [block.scaled(self._scale[rows]) for block in wide]
+            yield rows, features, wide
 
 
 def _nested(units: Array, codes: Array) -> bool:

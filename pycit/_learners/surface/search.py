@@ -11,11 +11,10 @@ from pycit._learners.absorption import Absorber
 from pycit._learners.surface.agreement import Agreement
 from pycit._learners.surface.cycles import Cycles
 from pycit._learners.surface.evidence import Evidence, Trial
-from pycit._learners.surface.features import Block, Sparse
+from pycit._learners.surface.features import Sparse
 from pycit._learners.surface.group_proposals import GroupScreen, Lead
 from pycit._learners.surface.groupings import ByGroup, Wave
 from pycit._learners.surface.proposals import Proposal, Proposer
-from pycit._learners.surface.ridge import MAX_DENSE_GROUPS
 from pycit._learners.surface.screen import Screen, log_likelihood_ratio
 from pycit._learners.surface.terms import Components, Linear, LinearPredictor, Link, Products, RadialBasis, Term
 
@@ -25,8 +24,10 @@ _UNDERSMOOTHING = 25.0
 _SPARE_UNDERSMOOTHING = 4.0
 _LEAST_GAIN = 1.0  # nats
 _MAX_ROUNDS = 25
+# Of dense features that one target may add on 2,000 rows, and the power of the rows by which that grows. More
+# changed no size on real tables, and the time grows as their square.
+_FEATURES_A_TARGET, _FEATURES_GROWTH = 95, 0.3
 _MAX_FEATURES = 900
-_MAX_GROUPS = 4000
 _MAX_FREE_SLOPES = 300
 _EXACT = 1e-13  # of a target's variance: what is left is rounding
 _NOISY_SHARE, _LONG_TAILS = 0.5, 7.0  # a residual's share of the variance, and its kurtosis
@@ -39,8 +40,6 @@ _DF_FOR_A_LINK = 60
 _SPARE_NATS = 0.2  # of the log of the number screened: the weak evidence that earns a group its place
 _SPARE_SHARE = 0.08  # of the rows: the degrees of freedom that groups may use on weak evidence
 _NATS_A_SHARE = 10.0  # the evidence asked of groups, for the share of the rows' degrees of freedom that they use
-
-Candidate = tuple[Proposal, Block]
 
 
 def _ranks_if_clearer(target: Array, residual: Array) -> Array | None:
@@ -65,9 +64,10 @@ class Search:
         # The screens take a column's whole variance for its information, but only that within the levels counts.
         within = self.model.unexplained_size(self._inputs.linear) / self.model.n if self._absorbs else np.ones(0)
         self._least_within = max(_LEAST_WITHIN, within.min(where=within > 0.01, initial=1.0))
+        self._allowance = int(_FEATURES_A_TARGET * max(1.0, self.model.n / 2000) ** _FEATURES_GROWTH)
         self._cycles = Cycles(screen)
         self._groups = GroupScreen(screen, self._inputs, self._cycles)
-        n, width = self.model.n, len(self._inputs.linear)
+        n, width, self._budget = self.model.n, len(self._inputs.linear), 0
         self._without_slope = np.ones(width, bool)
         if undersmooth and 0 < width <= min(max(12, n / 10), n / 2 - 2, _MAX_FREE_SLOPES):
             self._include_slopes(np.arange(width))
@@ -101,14 +101,15 @@ class Search:
 
     def _fit(self, target: Array) -> None:
         self.model.aim_at(target)
+        self._budget = len(self.model.features.dense) + self._allowance
         self._propose = Proposer(self._screen, self.model, self._undersmooth)
-        self._waiting: list[Candidate] = []
+        self._waiting: list[tuple[Proposal, Trial | None]] = []
         self._spares: dict[Term, Trial | None] = {}
         self._tried: set[Term] = set()
         self._pooled = self._linked = False
         for factor in () if self._absorbs else self._groups.factors:
             trial = self._trial(ByGroup(factor))
-            if trial.gain > _LEAST_GAIN or (self._undersmooth and trial.term not in self.model.places):
+            if trial.gain > _LEAST_GAIN or (self._undersmooth and trial.term not in self.model):
                 self._accept(trial)
         for _ in range(_MAX_ROUNDS):
             if self.model.noise_variance < _EXACT or not (self._grow() or self._add_cycle()):
@@ -129,13 +130,14 @@ class Search:
         budget = _SPARE_SHARE * model.n
         for lead in sorted(leads, key=lambda lead: _SPARE_NATS * log(lead.rivals) - lead.score):
             size = lead.term.grouping.size
-            if lead.score > _SPARE_NATS * log(lead.rivals) and size <= budget and lead.term not in model.places:
+            if lead.score > _SPARE_NATS * log(lead.rivals) and size <= budget and lead.term not in model:
                 budget -= size
                 trial = self._trial(lead.term)
                 if self._agreement is None or self._agreement.supports(trial, _LEAST_GAIN):
                     self._add_spare(trial)
         for target, _ in residuals:
             model.aim_at(target)
+            self._budget = len(model.features.dense) + self._allowance
             if model.n - model.df > _DF_FOR_A_LINK and (predictor := self._predictor()) is not None:
                 self._add_spare(self._trial(Link.over(predictor, self._inputs)))
         self._include_cell_means()
@@ -151,22 +153,20 @@ class Search:
             limit = max((size for size in sizes if sizes[sizes <= size].sum() <= budget), default=0)
             chosen = [column for column in groups.columns[len(groups.factors) :] if 3 < column.size <= limit]
         for grouping in chosen:
-            if grouping is not None and ByGroup(grouping) not in self.model.places:
+            if grouping is not None and ByGroup(grouping) not in self.model:
                 self.model.include(ByGroup(grouping), _FREE_CELL_VARIANCE)
 
     @property
     def _room(self) -> int:
         """For dense features."""
-        return min(int(0.9 * self.model.n), self.model.n - 8, _MAX_FEATURES) - len(self.model.features.dense)
+        return min(int(0.9 * self.model.n), self.model.n - 8, self._budget) - len(self.model.features.dense)
 
     def _fits(self, trial: Trial) -> bool:
-        features = self.model.features
-        if trial.term in self.model.places:
+        if trial.term in self.model:
             return True
         if not isinstance(trial.features, Sparse):
             return len(trial.features) <= self._room
-        within_rows = self.model.df + trial.df(trial.variance) < 0.85 * self.model.n
-        return within_rows and features.size - len(features.dense) + len(trial.features) <= _MAX_GROUPS
+        return self.model.df + trial.df(trial.variance) < 0.85 * self.model.n
 
     def _grow(self) -> bool:
         """Try this round's proposals, best first; say whether any was accepted."""
@@ -175,8 +175,9 @@ class Search:
         proposals += self._propose(residual, self._room) + self._by_group(residual, predictor)
         if predictor is not None and not self._linked:
             proposals.append(Proposal(Link.over(predictor, self._inputs), 1.0))
-        candidates = self._waiting + self._with_features(proposals)
-        trials = [(self.model.trial(proposal.term, features), proposal) for proposal, features in candidates]
+        trials = [(self.model.again(trial), proposal) for proposal, trial in self._waiting if trial is not None]
+        proposals = [proposal for proposal, trial in self._waiting if trial is None] + proposals
+        trials += [(self._trial(proposal.term), proposal) for proposal in proposals]
         self._waiting, grown = [], False
         for trial, proposal in sorted(trials, key=lambda pair: pair[1].cost - pair[0].gain):
             gain = trial.gain - proposal.cost
@@ -185,12 +186,12 @@ class Search:
             if gain < _LEAST_GAIN or not self._fits(trial):
                 continue
             if grown:
-                trial = self.model.trial(trial.term, trial.features)
+                trial = self.model.again(trial)
             if not self._pays(trial, proposal.cost):
                 continue
             if trial.gain - proposal.cost < 0.7 * gain:
                 # It overlaps this round's terms, whose finer levels may leave it nothing to do.
-                self._waiting.append((proposal, trial.features))
+                self._waiting.append((proposal, trial))
                 continue
             self._accept(trial)
             self._follow_up(trial.term)
@@ -214,24 +215,23 @@ class Search:
         """Where a bend was found, the first finer level that did not pay still holds some of it."""
         for trial in self._spares.values():
             if trial is not None:
-                self._add_spare(self.model.trial(trial.term, trial.features))
+                self._add_spare(self.model.again(trial))
         for proposal in self._propose.catch_all(self._room):
             self._add_spare(self._trial(proposal.term))
 
     def _add_spare(self, trial: Trial) -> None:
-        if self._fits(trial) and trial.term not in self.model.places:
+        if self._fits(trial) and trial.term not in self.model:
             self.model.accept(trial, trial.largest_variance * _SPARE_UNDERSMOOTHING)
 
     def _leads(self, residuals: Array, predictor: LinearPredictor | None) -> list[Lead]:
-        fitted = [term.grouping for term in self.model.places if isinstance(term, ByGroup) and not term.multiplier]
-        leads = self._groups.leads(residuals, self.model.target, self._propose.shortlist, fitted, predictor)
-        return [lead for lead in leads if not self._absorbs or lead.term.grouping.size <= MAX_DENSE_GROUPS]
+        fitted = [term.grouping for term in self.model.terms if isinstance(term, ByGroup) and not term.multiplier]
+        return self._groups.leads(residuals, self.model.target, self._propose.shortlist, fitted, predictor)
 
     def _by_group(self, residual: Array, predictor: LinearPredictor | None) -> list[Proposal]:
         proposals = []
         for lead in self._leads(residual[None], predictor):
             cost = self._group_cost(lead.term, lead.rivals)
-            if lead.score > cost + _LEAST_GAIN and (lead.term in self.model.places or lead.term not in self._tried):
+            if lead.score > cost + _LEAST_GAIN and (lead.term in self.model or lead.term not in self._tried):
                 self._tried.add(lead.term)
                 proposals.append(Proposal(lead.term, cost))
         return proposals
@@ -242,7 +242,7 @@ class Search:
 
     def _predictor(self) -> LinearPredictor | None:
         """The additive part of the fit, if it joins several columns."""
-        terms = [term for term in self.model.places if term.kind not in ("", "link")]
+        terms = [term for term in self.model.terms if term.kind not in ("", "link")]
         terms = [t for t in terms if not (isinstance(t, ByGroup) and isinstance(t.multiplier, LinearPredictor))]
         several = len(self._inputs.linear) + len(self._groups.factors) > 1
         return self.model.predictor(terms) if terms and several else None
@@ -258,7 +258,7 @@ class Search:
             self._tried.update(terms)
         if isinstance(term, RadialBasis | Products):
             self._spares.update({proposal.term: None for proposal in finer})
-        self._waiting += self._with_features(finer)
+        self._waiting += [(proposal, None) for proposal in finer]
 
     def _standardised_residual(self) -> Array:
         return self.model.residual / np.sqrt(self.model.noise_variance * self._least_within)
@@ -266,15 +266,13 @@ class Search:
     def _trial(self, term: Term) -> Trial:
         return self.model.trial(term, term(self._inputs))
 
-    def _with_features(self, proposals: list[Proposal]) -> list[Candidate]:
-        return [(proposal, proposal.term(self._inputs)) for proposal in proposals]
-
     def _accept(self, trial: Trial) -> None:
         self.model.accept(trial, trial.largest_variance * _UNDERSMOOTHING if self._undersmooth else trial.variance)
 
     def _include_slopes(self, columns: Array) -> None:
         self.model.include(Linear(columns))
         self._without_slope[columns] = False
+        self._budget += len(columns)
 
     def _slopes(self) -> list[Proposal]:
         """Take the slopes that stand out, and propose the rest as one pool."""
@@ -298,7 +296,8 @@ class Search:
         if self._pooled or self._room < 2:
             return []
         self._pooled = True
-        size = min(self._room, int(0.75 * self.model.n))
+        size = min(_MAX_FEATURES, int(0.75 * self.model.n), int(0.9 * self.model.n) - len(self.model.features.dense))
+        self._budget += min(size, len(columns))
         if len(columns) <= size:
             return [Proposal(Linear(columns), 0)]
         some_rows = self._inputs.linear[:, :4000]

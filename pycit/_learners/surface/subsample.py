@@ -10,9 +10,9 @@ from pycit._learners.absorption import Effects
 
 # Past this many rows the search reads a subsample. It grows faster than the square root of the rows, so
 # that what the search misses keeps shrinking against the standard error. The fit uses every row.
-_SEARCH_ALL_ROWS = 4000
+_SEARCH_ALL_ROWS = 3000
 _SEARCH_GROWTH = 0.55
-_ROWS_A_LEVEL = 60  # of the largest category, whose interactions need that many to show
+_ROWS_A_LEVEL = 40  # of the largest category, whose interactions need that many to show
 _ROWS_AN_EFFECT = 8  # of the other absorbed categories, so that some variation is left within their levels
 _GOLDEN_RATIO = 0.6180339887498949
 
