@@ -1,6 +1,6 @@
 """Is x independent of y given z? Fast tests whose p-values hold their level by default."""
 
-from pycit import adapters, conditional, datasets, methods, theory
+from pycit import _startup, adapters, conditional, datasets, methods, theory  # noqa: F401
 from pycit._base import PycitWarning
 from pycit.analysis import by_group, check_dag, compare, screen, simulate_power, simulate_size
 from pycit.methods import *  # noqa: F403

@@ -4,9 +4,11 @@ Only rpy2's low-level interface is used. It needs no conversion rules, so any th
 """
 
 import os
+import signal
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata, util
@@ -37,7 +39,8 @@ function(source, arguments, seed) {
   run <- function() do.call(eval(parse(text = source), new.env(parent = globalenv())), arguments)
   outcome <- tryCatch(
     list(value = withCallingHandlers(suppressPackageStartupMessages(run()), warning = note)),
-    error = function(e) list(error = conditionMessage(e))
+    error = function(e) list(error = conditionMessage(e)),
+    interrupt = function(i) list(interrupted = "yes")
   )
   c(outcome, list(warnings = unique(warnings)))
 }
@@ -69,13 +72,41 @@ def call(function: Code, *, seed: int = 0, **arguments: Any) -> Any:
     """
     with _LOCK:
         r = _start()
-        guarded = r.evalr(_GUARDED_CALL, envir=r.baseenv)
-        outcome = _from_r(r, guarded(function.source, _to_r(r, arguments), int(seed) % 2**31))
+        guarded, values = r.evalr(_GUARDED_CALL, envir=r.baseenv), _to_r(r, arguments)
+        with _interruptible():
+            outcome = _from_r(r, guarded(function.source, values, int(seed) % 2**31))
+    if "interrupted" in outcome:
+        raise KeyboardInterrupt
     if "error" in outcome:
         raise RError(f"R stopped: {outcome['error'][0].strip()}")
     for message in outcome["warnings"]:
         warn(f"R warned: {message.strip()}")
     return outcome["value"]
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Pass Ctrl-C on to R. Python's own handler would raise inside one of rpy2's callbacks, where it is lost."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    from rpy2.rinterface_lib.openrlib import rlib
+
+    flag, pressed = "UserBreak" if os.name == "nt" else "R_interrupts_pending", threading.Event()
+
+    def interrupt(*_: object) -> None:
+        pressed.set()
+        setattr(rlib, flag, 1)
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if pressed.is_set():  # R may have finished before it looked
+            setattr(rlib, flag, 0)
+            raise KeyboardInterrupt from None
 
 
 def require(package: str) -> str:

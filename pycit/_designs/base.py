@@ -45,6 +45,11 @@ class Design:
         return None
 
     @property
+    def periods(self) -> Array | None:
+        """Codes of the times, in their order."""
+        return None
+
+    @property
     def arrays(self) -> dict[str, Array]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}

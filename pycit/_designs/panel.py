@@ -22,6 +22,10 @@ class Panel(Clustered):
 
     times: Array
 
+    @property
+    def periods(self) -> Array:
+        return self.times
+
     def describe(self, summands: Summands | None) -> dict[str, str]:
         shocks = summands is not None and self._shares_shocks(summands)
         text = f"{np.count_nonzero(np.bincount(self.times)):,}" + ", with shocks that the clusters share" * shocks

@@ -37,6 +37,10 @@ class Serial(Grouped):
             raise ValueError(f"time has {count} distinct values; at least {MIN_TIMES} are needed, or give cluster too.")
         return cls(times * min(count, max(_most_cosines(count), _LEAST_BLOCKS)) // count, times)
 
+    @property
+    def periods(self) -> Array:
+        return self.times
+
     def describe(self, summands: Summands | None) -> dict[str, str]:
         text = f"{np.count_nonzero(np.bincount(self.times)):,} in order"
         cosines = "" if summands is None else f"; variance from {self._cosines(summands)[0]} cosines"

@@ -11,6 +11,7 @@ from pycit._data import Columns, Sample
 from pycit._data.repeats import repeated_units
 from pycit._designs import Clustered, Design, Serial, Summands
 from pycit._designs.series import autocorrelations
+from pycit._learners import Auto, FitPlan
 from pycit._nuisance import Plan
 from pycit._nuisance.categories import matched_sets
 from pycit._nuisance.degenerate import Determined
@@ -30,16 +31,33 @@ class Inferred(NamedTuple):
     note: str
 
 
+def design_in(sample: Sample) -> Design:
+    """The dependence that the rows have, whatever a test will be told of it."""
+    if sample.design.units is not None:
+        return sample.design
+
+    def fit() -> list[Array]:
+        fits = Auto().left_out_together(sample.z, roles := (sample.x, sample.y), FitPlan(0))
+        return [role.dense() - fit.prediction for role, fit in zip(roles, fits, strict=True)]
+
+    found = repeats_design(sample) or serial_design(sample, dict(zip("xy", fit(), strict=True)), fit)
+    return sample.design if found is None else found.design
+
+
 def evident_design(sample: Sample, plan: Plan) -> Inferred | None:
     """Clusters that show in x and z themselves."""
     z, weights = sample.z, sample.design.weights
     if plan.in_sample and (matched := matched_sets(z)):
         note = f"{z.names[matched[0]]!r} has few rows a level, whose in-sample residuals were taken as clusters."
         return Inferred(Clustered(z.values[:, matched[0]].astype(np.intp), weights=weights), note)
-    if plan.is_fixed or (repeats := repeated_units(sample.x, z)) is None:
+    return None if plan.is_fixed else repeats_design(sample)
+
+
+def repeats_design(sample: Sample) -> Inferred | None:
+    if (repeats := repeated_units(sample.x, sample.z)) is None:
         return None
     note = f"Rows that repeat {repeats[1]!r} and the other numbers in x and z were taken as clusters. {_SWITCH}"
-    return Inferred(Clustered(repeats[0], weights=weights), note)
+    return Inferred(Clustered(repeats[0], weights=sample.design.weights), note)
 
 
 def serial_design(sample: Sample, at_hand: Mapping[str, Array], fit: Callable[[], list[Array]]) -> Inferred | None:

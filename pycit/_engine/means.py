@@ -88,7 +88,7 @@ def largest_mean(scores: Scores, alternative: str, n_resamples: int, seed: int) 
 
         means = np.sign(means) * -ndtri([tail(abs(mean), "greater", df) for mean in means])
     name = "largest normal score" if irregular or df < inf else "largest studentised mean"
-    return largest_normal(means, correlation, name, alternative, n_resamples, seed)
+    return replace(largest_normal(means, correlation, name, alternative, n_resamples, seed), joint=(means, correlation))
 
 
 def quadratic_mean(scores: Scores) -> Outcome:
@@ -110,4 +110,5 @@ def quadratic_mean(scores: Scores) -> Outcome:
         pvalue = fdtrc(max(rank, 1), spare, statistic * spare / (max(rank, 1) * (df + 1)))
         reference = f"Hotelling's F ({rank} and {spare:.0f} df)"
     pvalue = max(float(pvalue), SMALLEST_PVALUE)
-    return Outcome(statistic, "quadratic form", pvalue, reference, "two-sided", reference_law=("chi2", rank))
+    outcome = Outcome(statistic, "quadratic form", pvalue, reference, "two-sided", reference_law=("chi2", rank))
+    return replace(outcome, joint=(means, correlation))

@@ -21,6 +21,7 @@ from pycit._parallel import fan_out, fit_cost, in_threads, single_threaded_blas
 from pycit.results import Result
 
 _ROWS_WORTH_THREADS = 20_000
+_RANDOM_SPLIT = "The p-value depends on one random split of the rows; n_repeats combines several."
 
 Parts = list[tuple[Rows, Rows]]
 
@@ -42,9 +43,12 @@ class Test:
     combine_repeats: Callable[[list[Outcome]], Outcome] = twice_the_median
     null_text: str | None = None
     learners: tuple[Learner, ...] = ()
+    takes_censored: bool = False
 
 
 def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
+    if not test.takes_censored:
+        sample.refuse_censored(test.method)
     with single_threaded_blas():
         sample = models.prepare(sample)
         check_classes(sample, 0 if plan.shares_rows else plan.scheme.n_folds or 0)
@@ -106,6 +110,8 @@ class _Attempt:
         outcome, plan, sample, parts = self.outcome, self.fits.plan, self.sample, self.parts
         settings = {"split": plan.describe(len(parts), sample.design)} | usual_settings(self.reports)
         settings |= _describe(sample, self.fits.models) | sample.design.describe(self._summands(inferred))
+        if plan.is_random and self.reports:
+            outcome = outcome.noting(_RANDOM_SPLIT)
         if self.order is not None and outcome.residuals is not None:
             given = _positions(self.order[parts[0][1]] if len(parts) == 1 else self.order)
             outcome = replace(outcome, residuals=(outcome.residuals[0][given], outcome.residuals[1][given]))

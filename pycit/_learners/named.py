@@ -32,7 +32,9 @@ def as_learner(learner: LearnerLike, keyword: str = "learner") -> Learner:
         return _by_name(check_choice(learner, LEARNERS, keyword), keyword)
     if isinstance(learner, type) and hasattr(learner, "get_params"):
         raise TypeError(f"{keyword} must be an estimator, not its class: write {learner.__name__}().")
-    if isinstance(learner, type) or not (hasattr(learner, "fit") and hasattr(learner, "predict")):
+    # A stack of estimators has no `predict` until it is fitted, though its class has.
+    predicts = hasattr(learner, "predict") or hasattr(type(learner), "predict")
+    if isinstance(learner, type) or not (hasattr(learner, "fit") and predicts):
         raise TypeError(f"{keyword} must be one of {LEARNERS} or a scikit-learn estimator; got {learner!r}.")
     from pycit._learners.estimator import Estimator, ridge_penalty
 

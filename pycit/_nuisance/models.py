@@ -29,10 +29,14 @@ class Models:
         return self.learner.closed_form and self.law.closed_form
 
     def prepare(self, sample: Sample) -> Sample:
-        """Tests on a loss predict one y, and read its values as labels where the loss or learner does."""
+        """Tests on a loss predict one y, and read its values as labels where the loss or learner does.
+
+        Tests on residuals read a categorical in its own order, unless a model of the user's goes by its labels.
+        """
         y = sample.y
         if self.loss is None:
-            return sample
+            learners = self.law.mean_learner, self.learner
+            return sample.in_own_order(*(bool(model and not model.frozen) for model in learners))
         if len(y.names) > 1:
             raise ValueError(f"This test takes one y column, not {len(y.names)}; gcm and resit take several.")
         if self.loss.name != "log" and not self.learner.wants_classes():

@@ -102,6 +102,11 @@ class Plan:
         return self.in_sample or isinstance(self.scheme.test_size, np.ndarray)
 
     @property
+    def is_random(self) -> bool:
+        """Whether the result rests on a single random split."""
+        return self.n_repeats == 1 and not self.is_fixed and bool(self.scheme.n_folds or self.scheme.test_size)
+
+    @property
     def tolerance(self) -> Tolerance | None:
         """For the normal law."""
         return None if self.reference == "normal" else ORDINARY_LEVELS if self.is_fixed else FAR_TAIL

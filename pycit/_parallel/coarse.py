@@ -6,7 +6,7 @@ from concurrent.futures import BrokenExecutor
 
 from pycit._base import T
 from pycit._parallel.context import must_be_serial, n_cores
-from pycit._parallel.progress import with_progress
+from pycit._parallel.progress import gather
 from pycit._parallel.workers import Job, backend_is_configured, local_workers, through_joblib
 
 # In the units of `cost.py`, and rounded up so that doubtful work stays in this process.
@@ -22,11 +22,13 @@ def fan_out(
     shared: Sequence[object] = (),
     label: str | None = None,
     cost: float = 0.0,
+    done: list[T] | None = None,
 ) -> list[T]:
     """Return ``function(item, *shared)`` for each item, in order, through joblib's active backend.
 
     With ``n_jobs=None`` and no backend configured, the work stays in this process unless the `cost` of one
     item, from `fit_cost`, shows that workers would pay. `label` names a progress bar for long work.
+    Results go into the empty list `done` as they come, so that an interrupted caller still has them.
     """
     items = list(items)
     job = Job(function, tuple(shared))
@@ -36,7 +38,9 @@ def fan_out(
             results = through_joblib(job, items, n_jobs)
         elif _workers_pay(cost, len(items)):
             results = _on_workers_if_picklable(job, items)
-    return list(results) if label is None else with_progress(results, len(items), label)
+    done = [] if done is None else done
+    gather(results, len(items), label, done)
+    return done
 
 
 def _workers_pay(cost: float, n_items: int) -> bool:

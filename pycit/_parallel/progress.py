@@ -14,11 +14,12 @@ _DELAY = 1.0  # seconds
 _in_labelled_loop = ContextVar("in_labelled_loop", default=False)
 
 
-def with_progress(results: Iterator[T], total: int, label: str) -> list[T]:
-    """Gather the results. The outermost loop shows a bar, in a terminal or a notebook, once it has lasted."""
-    if _in_labelled_loop.get() or not _is_interactive() or in_outer_loop():
-        return list(results)
-    done, start = [], perf_counter()
+def gather(results: Iterator[T], total: int, label: str | None, done: list[T]) -> None:
+    """Append to `done`. The outermost labelled loop shows a bar, in a terminal or a notebook, once it has lasted."""
+    if label is None or _in_labelled_loop.get() or not _is_interactive() or in_outer_loop():
+        done.extend(results)
+        return
+    start = perf_counter()
     with setting(_in_labelled_loop, True):
         for result in results:
             done.append(result)
@@ -28,7 +29,6 @@ def with_progress(results: Iterator[T], total: int, label: str) -> list[T]:
                 else:
                     from tqdm import tqdm  # tqdm.auto complains in a notebook without widgets
                 done.extend(tqdm(results, desc=label, total=total, initial=len(done), leave=False))
-    return done
 
 
 def _is_interactive() -> bool:

@@ -6,10 +6,13 @@ import numpy as np
 
 from pycit._base import Array
 from pycit._data import Columns, Sample
+from pycit._data.checks import MAX_LEVELS
+from pycit._engine.inferred import design_in
+from pycit._learners.absorption import Absorber, absorbed_effects, without
 from pycit._learners.base import as_classes, single_columns
+from pycit.analysis.null_donors import SharedShocks, donors_for
 from pycit.analysis.null_surface import smooth, standardised
 
-_NEIGHBOURS = 20
 _MOST_COORDINATES = 6
 _LEAST_RELEVANCE = 0.1
 _MOST_LEVERAGE = 0.9
@@ -19,15 +22,21 @@ _DISCRETE_SHARE = 0.2
 
 
 def covariates(sample: Sample) -> Array:
-    return standardised(sample.z.select(sample.z.informative).dense())
+    """z as numbers, less the categories that are absorbed."""
+    z = without(sample.z, absorbed_effects(sample.z, MAX_LEVELS), MAX_LEVELS)
+    return standardised(z.select(z.informative).dense())
 
 
 class ResidualNull:
     """Draws samples whose y depends on z as the real one does, and on x only by the `shift` asked for."""
 
     def __init__(self, sample: Sample) -> None:
-        self._sample, cluster = sample, sample.design.units
-        z, x, y = covariates(sample), standardised(sample.x.dense()), sample.y.dense()
+        self._sample, self._design = sample, design_in(sample)
+        z, x, y, cluster = covariates(sample), standardised(sample.x.dense()), sample.y.dense(), self._design.units
+        fixed_effects = np.zeros_like(y)
+        if effects := absorbed_effects(sample.z, MAX_LEVELS):
+            x, within = (Absorber(effects, sample.z, None).residuals(values.T).T for values in (x, y))
+            y, fixed_effects = within, y - within
         # A fit to y copies a little of each row's y, and a real effect of x with it. So the part of y
         # that follows x's residuals is taken out first.
         of_x = smooth(z, x, cluster)
@@ -39,6 +48,9 @@ class ResidualNull:
             self._mean[:, j] -= smoothed @ slopes
             self._effect_of_x[:, j] = x_left @ slopes
         self._residual = (y - self._mean - self._effect_of_x) / np.sqrt(1 - of_y.leverage.clip(0, _MOST_LEVERAGE))
+        self._mean += fixed_effects
+        self._shocks = SharedShocks(self._design, self._residual)
+        self._residual -= self._shocks.observed
 
         relevance = np.maximum(np.maximum(of_x.relevance, of_y.relevance), _LEAST_RELEVANCE)
         chosen = np.argsort(-relevance, kind="stable")[:_MOST_COORDINATES]
@@ -48,21 +60,19 @@ class ResidualNull:
         if None in self._classes:
             size = np.abs(standardised(self._residual)).mean(axis=1, keepdims=True)
             place = np.column_stack([place, 3 * smooth(z, size, cluster).fitted])
-        self._donors = _Donors(place, cluster)
+        self._donors = donors_for(place, self._design)
         self._local_bias = self._donors.average(self._residual)
         self._supports = [_support(column.values[:, 0]) for column in self._columns]
-        self.description = "a Gaussian process on z, plus the residuals of " + (
-            "rows with similar z" if cluster is None else "whole clusters with similar z"
-        )
+        self.description = "a Gaussian process on z, plus the residuals of " + self._donors.description
 
     def draw(self, rng: np.random.Generator, shift: Array | float = 0.0) -> Sample:
         """`shift` is added to a number, and to the log odds of the last of several classes."""
         rows, signs = self._donors.draw(rng)
         # With a random sign, x's part gives y its full spread again and says nothing of any row's x.
-        numbers = self._mean + self._residual[rows] + signs[:, None] * self._effect_of_x[rows]
+        numbers = self._mean + self._residual[rows] + signs[:, None] * self._effect_of_x[rows] + self._shocks.draw(rng)
         drawn, start = [], 0
         for classes, support, column in zip(self._classes, self._supports, self._columns, strict=True):
-            own = slice(start, start + len(column.dense_names))
+            own = slice(start, start + column.dense_width)
             start = own.stop
             if classes is None:
                 drawn.append(_rounded(numbers[:, own.start] + shift, support, rng))
@@ -75,42 +85,10 @@ class ResidualNull:
     def _uniform(self, rows: Array, codes: Array, probabilities: Array, rng: np.random.Generator) -> Array:
         """Uniform numbers that are as alike within a cluster as the donor's classes are."""
         fresh = rng.random(len(codes))
-        if self._sample.design.units is None:
+        if self._design.units is None:
             return fresh
         own = np.arange(len(codes)), codes
         return (probabilities.cumsum(axis=1)[own] - fresh * probabilities[own])[rows]
-
-
-class _Donors:
-    """For each row, or whole cluster, the similar ones whose residuals it may take: never its own."""
-
-    def __init__(self, place: Array, cluster: Array | None) -> None:
-        from scipy.spatial import KDTree
-
-        self._clustered = cluster is not None
-        self._unit = np.arange(len(place)) if cluster is None else np.unique(cluster, return_inverse=True)[1]
-        self._order, self._sizes = np.argsort(self._unit, kind="stable"), np.bincount(self._unit)
-        self._starts = np.cumsum(self._sizes) - self._sizes
-        self._position = np.argsort(self._order) - self._starts[self._unit]
-        centres = np.add.reduceat(place[self._order], self._starts) / self._sizes[:, None]
-        # Without the last coordinate, all the rows that tie would have the same few donors.
-        ties = 1e-3 * np.random.default_rng(0).random(len(centres))
-        centres = np.column_stack([centres, np.log(self._sizes), ties])
-        nearest = KDTree(centres).query(centres, min(_NEIGHBOURS + 1, len(centres)))[1]
-        self._neighbours = nearest[:, 1:]
-
-    def draw(self, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Each row's donor row, and a sign for each unit. A cluster takes its donor's rows in their order."""
-        n_units, count = self._neighbours.shape
-        donor = self._neighbours[np.arange(n_units), rng.integers(count, size=n_units)][self._unit]
-        rows = self._order[self._starts[donor] + self._position % self._sizes[donor]]
-        return rows, rng.choice([-1.0, 1.0], n_units)[self._unit]
-
-    def average(self, values: Array) -> Array:
-        """The mean of each row's donors; zero with clusters, whose classes follow one donor instead."""
-        if self._clustered:
-            return np.zeros_like(values)
-        return sum(values[donors] for donors in self._neighbours.T) / self._neighbours.shape[1]
 
 
 def _support(values: Array) -> Array | None:

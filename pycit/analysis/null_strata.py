@@ -15,6 +15,8 @@ class StrataNull:
     """The test sees the moved z, given which the null holds. Clusters trade places whole."""
 
     def __init__(self, sample: Sample) -> None:
+        if sample.design.ordered:
+            raise ValueError("null='strata' shuffles rows, which would undo their order in time. Use null='residuals'.")
         units = np.arange(len(sample)) if sample.design.units is None else sample.design.units
         for n_values in range(_MOST_GRID_VALUES, 1, -1):
             z = _on_grid(sample.z, sample.z, n_values)

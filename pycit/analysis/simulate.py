@@ -57,7 +57,8 @@ def simulate_size(
     n_jobs : int, optional
         Cores. It never changes a result.
     **options
-        Passed to the test. With `cluster`, whole clusters are exchanged.
+        Passed to the test. The responses keep the dependence between rows, declared or not: whole clusters are
+        exchanged, and a series is moved in time.
 
     Returns
     -------

@@ -5,16 +5,19 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-_BAD_INPUT, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
+from pycit import _startup
+
+_BAD_INPUT, _BROKEN_PIPE = 2, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     try:
+        _startup.finish()
         return _run(argv)
     except KeyboardInterrupt:
         print("pycit: interrupted", file=sys.stderr)
-        return _INTERRUPTED
+        return _startup.INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
         return _BROKEN_PIPE

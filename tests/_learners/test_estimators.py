@@ -149,7 +149,6 @@ def test_stacks():
         assert (np.var(target - fit.predict(features), axis=0) < 0.6 * target.var(axis=0)).all()
 
 
-@pytest.mark.xfail(reason="as_learner looks for predict, which a stack has only once fitted", raises=TypeError)
 def test_a_stack_as_a_tests_learner():
     assert pycit.gcm(QUESTION, data=DATA, learner=StackingRegressor([("a", Ridge())]), n_folds=2, rng=0).pvalue < 1e-6
 

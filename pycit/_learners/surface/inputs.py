@@ -57,6 +57,8 @@ class Scaler:
             (self.n_values > 1) & (self.n_values <= min(len(z) / _ROWS_A_VALUE, _MAX_VALUES))
         )
         self._distinct = [ordered[j, np.append(True, changes[j])] for j in self.few_valued]
+        self.number_names = [z.names[j] for j in self._numbers]
+        self.group_names = [z.names[j] for j in self._factors] + [self.number_names[j] for j in self.few_valued]
         self.n_factors = len(self._factors)
         self.sizes = [len(z.levels[j] or ()) for j in self._factors] + [len(d) + 1 for d in self._distinct]
 

@@ -16,6 +16,7 @@ from pycit._learners.absorption import Absorber, Effects, subtract, without
 from pycit._learners.fit import OutOfFold
 from pycit._learners.folds import within_one_unit
 from pycit._learners.leave_out import slack_of, whole_units, without_own_unit
+from pycit._learners.surface.description import describe
 from pycit._learners.surface.evidence import Evidence
 from pycit._learners.surface.features import Features, Sparse, as_dense, inverse_root
 from pycit._learners.surface.inputs import Scaler
@@ -40,10 +41,14 @@ class Basis:
     wide: Sequence[WideTerm] = ()
 
     @property
-    def kinds(self) -> list[str]:
-        absorbed = ["fixed effects" if effect.centres is None else "slopes by group" for effect in self.effects]
+    def is_constant(self) -> bool:
+        return len(self.terms) == 1 and not self.effects and not self.wide
+
+    def describe(self, z: Columns) -> str:
+        means = [z.names[effect.column] for effect in self.effects if effect.centres is None]
+        slopes = [f"{z.names[e.column]}:{z.names[e.slope_column]}" for e in self.effects if e.centres is not None]
         terms = *self.terms[1:], *(wide.term for wide in self.wide)
-        return list(dict.fromkeys([*absorbed, *(term.kind for term in terms)]))
+        return describe(terms, self.scaler, {"fixed effects": means, "slopes by group": slopes})
 
     @property
     def chunk_rows(self) -> int:
