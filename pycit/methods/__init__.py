@@ -9,6 +9,7 @@ from pycit.methods._crt import crt as crt
 from pycit.methods._gcm import gcm as gcm
 from pycit.methods._gcm import gcm_from_residuals as gcm_from_residuals
 from pycit.methods._kgcm import kgcm as kgcm
+from pycit.methods._omnibus import omnibus as omnibus
 from pycit.methods._pcm import pcm as pcm
 from pycit.methods._rbpt import rbpt as rbpt
 from pycit.methods._rbpt2 import rbpt2 as rbpt2

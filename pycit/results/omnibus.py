@@ -1,0 +1,107 @@
+"""The result of `omnibus`: a test, and what it found."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from pycit._base import Array, check_choice
+from pycit.results.report import JsonObject, json_safe
+from pycit.results.result import Result
+from pycit.results.wording import format_number, format_pvalue
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+    from pycit.results.tables import Summary
+
+
+class Component(NamedTuple):
+    """One part of the search. Its `weight` is its share of the level."""
+
+    finding: str
+    statistic: float
+    pvalue: float
+    weight: float
+    pvalue_adjusted: float
+
+
+class Profile(NamedTuple):
+    """A `response` whose mean changes `along` x; differently in the `upper` group of rows, if there are `groups`."""
+
+    along: Array
+    response: Array
+    weights: Array | None
+    upper: Array | None
+    x_label: str
+    y_label: str
+    x_levels: tuple[str, ...]
+    groups: tuple[str, ...]
+    independent: bool
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class OmnibusResult(Result):
+    """A `Result` that also says which parts of the search carry the evidence.
+
+    Attributes
+    ----------
+    findings : tuple of tuple
+        The rows of `components`.
+    profile : tuple or None
+        The data behind `plot`.
+    """
+
+    findings: tuple[tuple[str, float, float, float, float], ...] = ()
+    profile: tuple[object, ...] | None = None
+
+    @classmethod
+    def of(
+        cls, result: Result, findings: tuple[Component, ...] = (), profile: Profile | None = None
+    ) -> "OmnibusResult":
+        return cls(**vars(result), findings=findings, profile=profile)
+
+    def components(self) -> "DataFrame":
+        """Return the findings as a pandas frame, indexed by their words.
+
+        The first is the strongest part, whose `pvalue_adjusted` is the test's p-value, however large. Up to three
+        more follow, if their adjusted p-values are at most 0.05 and the others do not explain them.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(list(self.findings), columns=Component._fields).set_index("finding").astype(float)
+
+    def summary(self, alpha: float = 0.05) -> "Summary":
+        """Return a statsmodels summary, with the findings."""
+        from pycit.results.tables import Table
+
+        summary, found = super().summary(alpha), map(Component._make, self.findings)
+        rows = [(each.finding, format_number(each.statistic), format_pvalue(each.pvalue_adjusted)) for each in found]
+        if rows:
+            heading = "Finding" if self.pvalue <= alpha else "Strongest part (not significant)"
+            summary.tables.insert(1, Table(rows, [heading, "Statistic", "Adjusted p-value"]))
+        return summary
+
+    def to_dict(self) -> JsonObject:
+        """Return all but the arrays as plain values, with the findings under "components"."""
+        plain = Result(**{name: value for name, value in vars(self).items() if name not in ("findings", "profile")})
+        return plain.to_dict() | json_safe({"components": [Component(*each)._asdict() for each in self.findings]})
+
+    def plot(self, kind: str = "strongest", *, ax: "Axes | None" = None) -> "Axes":
+        """Draw on `ax`, or on a new figure, and return the axes. Needs matplotlib.
+
+        Parameters
+        ----------
+        kind : {"strongest", "null", "residuals"}
+            The strongest part, as means in bins of x; that part's statistic in its null distribution; or y's
+            residuals against x's.
+        ax : matplotlib.axes.Axes, optional
+        """
+        from pycit.results.omnibus_plots import plot_profile
+
+        if check_choice(kind, ("strongest", "null", "residuals"), "kind") != "strongest":
+            return super().plot(kind, ax=ax)
+        if self.profile is None:
+            raise ValueError("This omnibus result has no part to plot, since nothing was left to test.")
+        lead = "" if self.pvalue <= 0.05 else "Strongest part, not significant: "
+        title = f"{lead}{self.findings[0][0]} (adjusted p-value {format_pvalue(self.pvalue)})"
+        return plot_profile(Profile._make(self.profile), title, ax)

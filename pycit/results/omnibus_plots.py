@@ -1,0 +1,61 @@
+"""The plot of the strongest part of `omnibus`."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pycit._base import Array
+from pycit.results.axes import axes_or_new, label_axes
+from pycit.results.escaping import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from pycit.results.omnibus import Profile
+
+_FEWEST_BINS, _MOST_BINS = 4, 40
+_LEVELS_SIDE_BY_SIDE = 6
+
+
+def plot_profile(profile: "Profile", title: str, ax: "Axes | None") -> "Axes":
+    """Means in bins of x, with two standard errors where the rows are independent."""
+    ax, n = axes_or_new(ax), len(profile.along)
+    weights = np.ones(n) if profile.weights is None else profile.weights
+    groups = [np.ones(n, bool)] if profile.upper is None else [~profile.upper, profile.upper]
+    bins = profile.along.astype(np.intp) if profile.x_levels else _bins(profile.along, n // len(groups))
+    for k, rows in enumerate(groups):
+        _, codes, counts = np.unique(bins[rows], return_inverse=True, return_counts=True)
+        shares, response = weights[rows] / np.bincount(codes, weights[rows])[codes], profile.response[rows]
+        places, means = np.bincount(codes, shares * profile.along[rows]), np.bincount(codes, shares * response)
+        errors = np.sqrt(np.bincount(codes, shares * (response - means[codes]) ** 2) / np.maximum(counts - 1, 1))
+        places += 0.1 * (k - (len(groups) - 1) / 2) * bool(profile.x_levels)
+        ax.errorbar(
+            places,
+            means,
+            2 * errors if profile.independent else None,
+            fmt="o" if profile.x_levels else "o-",
+            color=f"C{3 * k}",
+            elinewidth=1,
+            # A label that starts with an underscore would be left out of the legend.
+            label=" " + printable(profile.groups[k]) if profile.groups else None,
+        )
+    ax.axhline(float(np.average(profile.response, weights=weights)), color="0.6", linewidth=0.8, zorder=0)
+    if levels := profile.x_levels:
+        turn = 90 * (len(levels) > _LEVELS_SIDE_BY_SIDE)
+        ax.set_xticks(range(len(levels)), [*map(printable, levels)], rotation=turn, parse_math=False)
+        ax.set_xlim(-0.5, len(levels) - 0.5)
+    for text in ax.legend().get_texts() if profile.groups else ():
+        text.set_parse_math(False)
+    label_axes(ax, title, profile.x_label, profile.y_label + ", with 2 standard errors" * profile.independent)
+    return ax
+
+
+def _bins(values: Array, rows: int) -> Array:
+    """Of about equal counts; a few distinct values get one each."""
+    count = int(np.clip(round(1.25 * rows ** (1 / 3)), _FEWEST_BINS, _MOST_BINS))
+    distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(distinct) <= count:
+        return codes
+    # A common value, such as zero, takes one bin and leaves the others to the rest.
+    counts = np.minimum(counts, max(1, (len(values) - counts.max()) // (count - 1)))
+    return ((counts.cumsum() - counts / 2) * count // counts.sum()).astype(np.intp)[codes]
