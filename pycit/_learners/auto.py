@@ -31,7 +31,7 @@ class AutoFit:
 
     @property
     def is_constant(self) -> bool:
-        return not self.surface.basis.kinds
+        return self.surface.basis.is_constant
 
     @property
     def left_out(self) -> OutOfFold:
@@ -51,15 +51,8 @@ class Auto(Learner):
 
     def fit(self, z: Columns, target: Columns, plan: FitPlan) -> AutoFit:
         dense, design = target.dense(), plan.design
-        settings = (
-            z.levels,
-            z.informative,
-            dense.shape,
-            self.undersmooth,
-            design.ordered,
-            plan.unit_effects,
-            tuple(design.arrays),
-        )
+        layout = z.names, z.levels, z.informative, dense.shape, tuple(design.arrays)
+        settings = layout, self.undersmooth, design.ordered, plan.unit_effects
         arrays = [dense, z.values, *design.arrays.values()]
         return shared(lambda: AutoFit(_Growing(z, target, plan, self.undersmooth).surface), arrays, settings)
 
@@ -117,7 +110,7 @@ class _Growing:
         penalty, wide = model.final_penalty * self._repetition, model.wide_terms(self._repetition)
         basis = Basis(self._screen.scaler, tuple(model.places), penalty, self._effects, wide)
         self._smoother = Smoother(basis, self._z, self._design, model if self._rows is None else None)
-        return self._smoother.fit(targets, f"auto ({', '.join(basis.kinds) or 'constant'})")
+        return self._smoother.fit(targets, f"auto ({basis.describe(self._z)})")
 
 
 def _searched_targets(target: Columns) -> Array:

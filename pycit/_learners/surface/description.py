@@ -52,7 +52,7 @@ def _variables(term: Term, scaler: Scaler) -> list[str]:
         case ByGroup():
             parts = term.grouping.parts
             names = sorted(scaler.group_names[p.column] if isinstance(p, Levels) else numbers[p.column] for p in parts)
-            return [":".join(names + [numbers[term.multiplier.column]] if isinstance(term.multiplier, Wave) else names)]
+            return [":".join([*names, numbers[term.multiplier.column]] if isinstance(term.multiplier, Wave) else names)]
     return []
 
 

@@ -115,7 +115,7 @@ class Evidence:
 
     def predictor(self, terms: list[Term]) -> LinearPredictor | None:
         """The fitted sum of some terms, unless it is all but constant."""
-        coefficients, parts, values = np.zeros(self.features.size), [], np.zeros(self.n)
+        coefficients, parts, values = np.zeros(self.features.size), list[tuple[Term, Array]](), np.zeros(self.n)
         for term in terms:
             if isinstance(term, ByGroup) and (wide := self._wide.get(term)) is not None:
                 parts.append((term, wide.coefficients.copy()))
@@ -137,7 +137,9 @@ class Evidence:
     def trial(self, term: Term, features: Block) -> Trial:
         if isinstance(term, ByGroup) and isinstance(features, Sparse) and self._is_wide(term):
             sizes = np.bincount(features.codes, features.values**2, features.size)
-            return self._judged(term, features, None, sizes, sizes * self._novelty(term, sizes))
+            return self._judged(
+                term, features, None, sizes, sizes * self._novelty(term, sizes) * (1 - self.df / self.n / 3)
+            )
         features = features if self._absorber is None else self._within(as_dense(features))
         return self._factored_trial(term, features, self.features.times(features), inner(features, features))
 
@@ -198,18 +200,13 @@ class Evidence:
         return size > _FEW_GROUPS and (self._absorber is not None or self.features.size + size > _FEW_FEATURES)
 
     def _novelty(self, term: ByGroup, sizes: Array) -> float:
-        """The share of its information that is left: coarser groupings take their own, and other terms by chance."""
+        """The share of its information that coarser groupings, or the term itself, leave."""
         if (wide := self._wide.get(term)) is not None:
             return float((wide.sizes / (1 + wide.sizes * wide.variance)).sum() / wide.sizes.sum())
-        coarser = sum(
-            other.grouping.size
-            for other in self.terms
-            if isinstance(other, ByGroup)
-            and other.multiplier == term.multiplier
-            and other.grouping.parts < term.grouping.parts
-        )
-        by_chance = max(self.df - coarser, 0) / (2 * self.n)
-        return max(_LEAST_NOVELTY, (1 - coarser / max(np.count_nonzero(sizes), 1)) * (1 - by_chance))
+        alike = [t.grouping for t in self.terms if isinstance(t, ByGroup) and t.multiplier == term.multiplier]
+        coarser = [grouping for grouping in alike if grouping.parts < term.grouping.parts]
+        taken = sum(grouping.size for grouping in coarser if not any(grouping.parts < g.parts for g in coarser))
+        return max(_LEAST_NOVELTY, 1 - taken / int(np.count_nonzero(sizes) or 1))
 
     def _factored_trial(self, term: Term, features: Block, products: Array, gram: Array) -> Trial:
         overlap = self._root @ products

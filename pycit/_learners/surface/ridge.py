@@ -131,7 +131,9 @@ class Smoother:
 
         self._inverse = _Inverse(gram, basis.penalty, features, list(map(is_own, narrow.values())))
         self._wide = WideFit(basis.wide, wide, crossed, self._inverse.solve, self._within) if wide else None
-        self._wide_slack = 1.0 if self._wide is None else self._wide.slack([is_own(block.codes) for block in wide])
+        self._wide_leverage = (
+            None if self._wide is None else self._wide.leverage([is_own(block.codes) for block in wide])
+        )
 
     def fit(self, targets: Array, description: str) -> Surface:
         """Of `targets` (rows x targets)."""
@@ -157,13 +159,20 @@ class Smoother:
             elif self._slack is None:
                 leverage[rows] += self._inverse.leverage(features)
         if self._units is not None:
-            outside /= scale * slack_of(np.subtract(1, self._wide_slack))
+            outside /= scale * slack_of(self._with_wide(np.zeros(len(targets))))
             left_out = OutOfFold(targets - outside.T, description, fitted=targets - (residuals / scale).T)
         else:
-            self._slack = slack_of(1 - (1 - leverage) * self._wide_slack) if self._slack is None else self._slack
+            self._slack = slack_of(self._with_wide(leverage)) if self._slack is None else self._slack
             used = np.broadcast_to(1 - self._slack[:, None], targets.shape)
             left_out = OutOfFold(targets - (residuals / (self._slack * scale)).T, description, used)
         return Surface(self.basis, mean, coefficients, tables, wide_tables, left_out)
+
+    def _with_wide(self, leverage: Array) -> Array:
+        """Leverages add while they are small, and never reach 1."""
+        if self._wide_leverage is None:
+            return leverage
+        slack = np.maximum(1 - leverage, 1e-6)
+        return leverage + slack * np.tanh(self._wide_leverage / slack)
 
     def _moments(self, columns: Array) -> Array:
         return np.asarray(sum(features.times(columns[:, rows]) for rows, features, _ in self._chunks()))

@@ -20,7 +20,7 @@ Map = Callable[[Array], Array]
 
 @dataclass(frozen=True)
 class WideTerm:
-    """`novelty` is the share of its groups' information that the terms before it leave."""
+    """`novelty` is the share of its groups' information that coarser groupings leave."""
 
     term: ByGroup
     penalty: float
@@ -42,18 +42,13 @@ class WideFit:
         self._penalty = np.repeat([term.penalty for term in terms], [block.size for block in blocks])
         self._sizes = [np.bincount(block.codes, block.values**2, block.size) for block in blocks]
 
-    def slack(self, skipped: Sequence[bool]) -> Array:
-        """About one minus each row's leverage in the terms that are not `skipped`."""
-        slack = np.ones(len(self._blocks[0].codes))
+    def leverage(self, skipped: Sequence[bool]) -> Array:
+        """About what the terms that are not `skipped` add to each row's."""
+        leverage = np.zeros(len(self._blocks[0].codes))
         for term, block, sizes, skip in zip(self._terms, self._blocks, self._sizes, skipped, strict=True):
             if not skip:
-                slack *= (
-                    1
-                    - block.values**2
-                    * (term.novelty / (term.novelty * sizes + term.penalty))[block.codes]
-                    * term.novelty
-                )
-        return slack
+                leverage += block.values**2 * (term.novelty / (sizes + term.penalty / term.novelty))[block.codes]
+        return leverage
 
     def solve(self, targets: Array, moments: Array) -> list[Array]:
         """Targets x groups for each block. `moments` are the factored features' (features x targets)."""
