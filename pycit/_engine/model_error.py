@@ -10,6 +10,8 @@ import numpy as np
 
 from pycit._engine.outcome import Outcome
 from pycit._engine.scores import Scores
+from pycit.results import Effect
+from pycit.results.confounding import robustness_value
 
 _LEVEL = 0.05
 _ONE_SIDED, _TWO_SIDED = 1.6448536269514722, 1.959963984540054
@@ -34,6 +36,13 @@ def error_to_explain_covariance(outcome: Outcome, scores: Scores) -> dict[str, f
         return {}
     rx, ry = scores.left[:, 0], scores.right[:, 0]
     return {"error_to_explain": sqrt(excess * abs(rx @ ry) / np.linalg.norm(rx) / np.linalg.norm(ry))}
+
+
+def robustness(effect: Effect | None) -> dict[str, float]:
+    """The same for an omitted confounder, and the estimate itself."""
+    if effect is None or effect.residual_sds is None or effect.is_ratio:
+        return {}
+    return {"robustness_value": robustness_value(effect, abs(effect.estimate))}
 
 
 def error_to_explain_gap(outcome: Outcome, scores: Scores) -> dict[str, float]:

@@ -26,6 +26,7 @@ class Outcome:
     null_distribution: Array | None = None
     reference_law: tuple[str, float] | None = None
     effect: Effect | None = None
+    contrasts: tuple[Effect, ...] = ()
     residuals: tuple[Array, Array] | None = None
     null_text: str | None = None
     diagnostics: Mapping[str, float] = field(default_factory=dict)
@@ -90,7 +91,12 @@ def twice_the_median(outcomes: list[Outcome]) -> Outcome:
     """Valid however the repeats depend on each other."""
     median = sorted(outcomes, key=lambda outcome: outcome.pvalue)[len(outcomes) // 2]
     note = "The figures are the median repeat's, with its p-value doubled and its interval widened to agree."
-    return replace(median, effect=median.effect and replace(median.effect, alpha_divisor=2)).times(2, note)
+
+    def widened(effect: Effect) -> Effect:
+        return replace(effect, alpha_divisor=2, pvalue=float(np.minimum(2 * effect.pvalue, 1.0)))
+
+    effects = {"effect": median.effect and widened(median.effect), "contrasts": tuple(map(widened, median.contrasts))}
+    return replace(median, **effects).times(2, note)  # type: ignore[arg-type]
 
 
 def mean_statistic(outcomes: list[Outcome]) -> Outcome:

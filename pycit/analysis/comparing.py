@@ -10,6 +10,7 @@ from pycit._learners import NuisanceStore, shared_fits
 from pycit._nuisance import as_seed
 from pycit._parallel import check_n_jobs, fan_out
 from pycit.analysis.cost import row_cost, size_of
+from pycit.analysis.imputed import over_imputations
 from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
 from pycit.analysis.rows import Outcome, attempt, gather
 from pycit.methods import SPECS, TESTS
@@ -17,6 +18,7 @@ from pycit.results import Analysis
 from pycit.results.wording import independence
 
 
+@over_imputations
 def compare(
     x: Data,
     y: Data = None,

@@ -7,7 +7,7 @@ import numpy as np
 from pycit._base import Array, Data, Option, Rng, check_alpha
 from pycit._data import as_frame, as_sample
 from pycit._data.blocks import Block
-from pycit._data.checks import MIN_ROWS
+from pycit._data.checks import MIN_ROWS, check_censored
 from pycit._data.formula import parse_formula, variables_of
 from pycit._data.question import read_question
 from pycit._data.roles import Reader
@@ -18,12 +18,14 @@ from pycit._nuisance import as_seed
 from pycit._parallel import check_n_jobs, fan_out
 from pycit.analysis.adjustment import check_adjust, strictest_threshold
 from pycit.analysis.cost import row_cost
+from pycit.analysis.imputed import over_imputations
 from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
 from pycit.analysis.rows import Outcome, attempt, gather, report_missing, row_seed, run_test
 from pycit.methods._keywords import KEYWORDS
 from pycit.results import Analysis, Result
 
 
+@over_imputations
 def by_group(
     x: Data,
     y: Data = None,
@@ -100,6 +102,7 @@ def by_group(
     held_out = _held_out(options, n_rows)
     unlabeled = _unlabeled_by_stratum(reading["unlabeled"], by_names)
 
+    response = question.blocks[1][0]
     values = {role: value for role, value in given.items() if value is not None and not reader.names_in(value, role)}
     rows = []
     for name, positions in strata.items():
@@ -110,7 +113,9 @@ def by_group(
             "missing": reading["missing"],
         }
         own = {} if held_out is None else {"test_size": held_out[positions]}
-        rows.append((inputs, own | {"rng": row_seed(seed, name)}))
+        # Alone, a stratum whose events are all coded 1 could not tell that the others use 1 and 2.
+        times = response._replace(values=response.values[positions]) if response.censored else None
+        rows.append((inputs, own | {"rng": row_seed(seed, name)}, times))
     threshold = strictest_threshold(len(rows), adjust, alpha)
     n_columns = sum(len(block.names) for role in question.blocks for block in role)
     cost = row_cost(method, options, n_rows // len(rows), n_columns)
@@ -184,7 +189,7 @@ def _take(values: Data, positions: Array) -> Data:
     """Return some rows of anything that a test accepts, in a container that it reads alike."""
     if values is None:
         return None
-    if is_table(values):
+    if is_table(values) and not isinstance(values, np.ndarray):
         values = as_frame(values)
     if isinstance(values, list | tuple):
         is_columns = all(hasattr(value, "name") for value in values)
@@ -197,7 +202,16 @@ def _take(values: Data, positions: Array) -> Data:
 
 
 def _run(
-    row: tuple[dict[str, Data], dict[str, Option]], method: str, options: dict[str, Option], threshold: float
+    row: tuple[dict[str, Data], dict[str, Option], Block | None],
+    method: str,
+    options: dict[str, Option],
+    threshold: float,
 ) -> Outcome:
-    inputs, own = row
-    return attempt(lambda: run_test(method, as_sample(**inputs), options | own, threshold))
+    inputs, own, times = row
+
+    def run() -> Result:
+        if times is not None:
+            check_censored([], [times], [])
+        return run_test(method, as_sample(**inputs), options | own, threshold)
+
+    return attempt(run)

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from pycit._base import Data, LearnerLike, Option, Options, Rng, check_size
 from pycit._data import as_sample
 from pycit._engine import (
@@ -15,14 +17,15 @@ from pycit._engine import (
     run,
     studentised_mean,
 )
-from pycit._engine.model_error import error_to_explain_covariance
+from pycit._engine.model_error import error_to_explain_covariance, robustness
+from pycit._engine.pooling import pooled
 from pycit._engine.residuals import check_pairs, from_residuals, residuals, with_first_levels
-from pycit._engine.slopes import equivalence, outside, slope
+from pycit._engine.slopes import effect_names, equivalence, outside, partial_slopes, slope
 from pycit._nuisance import LEAVE_OUT, Models, Plan
 from pycit._product_law import FAR_TAIL
 from pycit.methods._keywords import Keyword, one_of
 from pycit.methods._spec import specified
-from pycit.results import Result
+from pycit.results import Effect, Result
 
 
 def _check_together(options: Options) -> None:
@@ -36,6 +39,7 @@ def _check_together(options: Options) -> None:
 _specified = specified(
     symmetric=True,
     rule=_check_together,
+    pool=pooled,
     statistic=Keyword("str", 'How several columns are combined: "max" or "quadratic".', one_of("max", "quadratic")),
     margin=Keyword(
         "float", "Test instead that the effect lies within this distance of zero (an equivalence test).", check_size
@@ -134,17 +138,31 @@ def gcm_from_residuals(
 def _conclude(
     scores: Scores, seed: int, statistic: str, alternative: str, margin: float | None, n_resamples: int
 ) -> Outcome:
-    effect = slope(scores) if scores.left.shape[1] == scores.right.shape[1] == 1 else None
+    if scores.left.shape[1] == scores.right.shape[1] == 1:
+        outcome = studentised_mean(scores, alternative)
+        effect = replace(slope(scores, effect_names(scores.sample.x)[0]), pvalue=outcome.pvalue)
+        contrasts: tuple[Effect, ...] = ()
+    else:
+        effect, contrasts = None, partial_slopes(scores, alternative)
     if margin is not None:
         outcome = equivalence(effect, margin)
     elif statistic == "quadratic":
         outcome = quadratic_mean(scores)
-    elif effect is not None:
-        outcome = studentised_mean(scores, alternative)
-    else:
-        if scores.tolerance is FAR_TAIL and alternative == "two-sided":
-            scores = scores.mapped(partial(with_first_levels, role=scores.sample.x))
-            scores = replace(scores, right=with_first_levels(scores.right, scores.sample.y))
-        outcome = largest_mean(scores, alternative, n_resamples, seed)
-    diagnostics = error_to_explain_covariance(outcome, scores) if margin is None else {}
-    return replace(outcome, effect=effect, residuals=scores.residuals, diagnostics=diagnostics)
+    elif effect is None:
+        outcome = _largest(scores, alternative, n_resamples, seed)
+    diagnostics = (error_to_explain_covariance(outcome, scores) if margin is None else {}) | robustness(effect)
+    return replace(outcome, effect=effect, contrasts=contrasts, residuals=scores.residuals, diagnostics=diagnostics)
+
+
+def _largest(scores: Scores, alternative: str, n_resamples: int, seed: int) -> Outcome:
+    if scores.tolerance is not FAR_TAIL or alternative != "two-sided":
+        return largest_mean(scores, alternative, n_resamples, seed)
+    every = scores.mapped(partial(with_first_levels, role=scores.sample.x))
+    every = replace(every, right=with_first_levels(scores.right, scores.sample.y))
+    outcome = largest_mean(every, alternative, n_resamples, seed)
+    # The first levels follow from the others, so they would count twice in a pooled Wald statistic.
+    sides = (every.left, scores.left), (every.right, scores.right)
+    own = np.outer(*(np.flatnonzero(wide.any(axis=0)) < narrow.shape[1] for wide, narrow in sides)).ravel()
+    if outcome.joint is None or len(own) != len(outcome.joint[0]):
+        return outcome
+    return replace(outcome, joint=(outcome.joint[0][own], outcome.joint[1][np.ix_(own, own)]))

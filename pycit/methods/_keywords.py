@@ -71,13 +71,21 @@ KEYWORDS = {
     "x": Keyword(
         _COLUMNS, 'The columns under test. With `data`: their names, or a formula "y ~ x | z".', role="question"
     ),
-    "y": Keyword(_COLUMNS, "The response.", role="question"),
+    "y": Keyword(
+        _COLUMNS,
+        "The response. In `gcm` and `omnibus` it may be `Surv(time, event)`, or scikit-survival's array.",
+        role="question",
+    ),
     "z": Keyword(_COLUMNS, "What is conditioned on; it may be left out.", role="question"),
     "rx": Keyword(
         "array or frame", "The residuals of x given z. They are used as they are, not centred.", role="question"
     ),
     "ry": Keyword("array or frame", "The residuals of y given z.", role="question"),
-    "data": Keyword("frame", "A pandas or polars frame, or a dict of columns.", role="question"),
+    "data": Keyword(
+        "frame",
+        "A pandas or polars frame, or a dict of columns. `gcm` and `omnibus` pool a list of imputed frames.",
+        role="question",
+    ),
     "learner": Keyword(
         "str or estimator",
         f"What predicts y: {_LEARNERS}, or any scikit-learn estimator.",

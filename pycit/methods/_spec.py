@@ -1,6 +1,6 @@
 """What a test states about itself, for the analyses, the adapters and the command line."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from inspect import cleandoc, signature
@@ -8,12 +8,16 @@ from textwrap import fill
 from typing import TypeVar, cast
 
 from pycit._base import Data, Option, Options
+from pycit._data.imputations import imputations_in
+from pycit.methods._imputed import on_each, refuse_imputations
 from pycit.methods._keywords import KEYWORDS, Keyword, check_split
 from pycit.results import Result
 
 F = TypeVar("F", bound=Callable[..., Result])
 # Raises for checked values that exclude each other. It gets every option, defaults included.
 Rule = Callable[[Options], object]
+# Joins the results of several imputations. It gets the options that were given.
+Pool = Callable[[Sequence[Result], Options], Result]
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class TestSpec:
     defaults: Options
     symmetric: bool
     rule: Rule | None
+    pool: Pool | None
 
     @property
     def designs(self) -> frozenset[str]:
@@ -52,21 +57,33 @@ class TestSpec:
         return checked
 
 
-def specified(*, symmetric: bool, rule: Rule | None = None, **own: Keyword) -> Callable[[F], F]:
+def specified(
+    *, symmetric: bool, rule: Rule | None = None, pool: Pool | None = None, **own: Keyword
+) -> Callable[[F], F]:
     """Give a test its `TestSpec` and its Parameters section, and check its options before each call.
 
     `own` describes the keywords that `KEYWORDS` lacks, or that mean something else in this test.
+    With `pool`, the test takes a list of imputations as its `data`.
     """
 
     def decorate(function: F) -> F:
         parameters = signature(function).parameters
         keywords = {name: own.get(name) or KEYWORDS[name] for name in parameters}
         options = {name: keyword for name, keyword in keywords.items() if keyword.role != "question"}
-        spec = TestSpec(options, {name: parameters[name].default for name in options}, symmetric, rule)
+        spec = TestSpec(options, {name: parameters[name].default for name in options}, symmetric, rule, pool)
 
         @wraps(function)
         def test(*question: Data, **given: Option) -> Result:
-            return function(*question, **given | spec.check(given))
+            given |= spec.check(given)
+            if "data" not in parameters or (frames := imputations_in(given.get("data"))) is None:
+                return function(*question, **given)
+            if pool is None:
+                refuse_imputations(function.__name__)
+
+            def on_one(frame: Data, seed: int) -> Result:
+                return function(*question, **given | {"data": frame, "rng": seed})
+
+            return pool(on_each(on_one, frames, given.get("rng")), given)
 
         test.__doc__ = _with_parameters(function.__doc__ or "", keywords)
         vars(test)["spec"] = spec

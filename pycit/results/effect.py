@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from pycit._base import check_alpha
 from pycit._product_law import SlopeTest
+from pycit.results.profile import Profile
+
+_LARGEST_EXPONENT = 709.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,18 @@ class Effect:
         Widens the interval to agree with a p-value that was multiplied by this.
     test : SlopeTest, optional
         For skewed or sparse scores, the saddlepoint test that the interval inverts.
+    name : str
+        The column of x, or its level and the reference.
+    pvalue : float
+        Of the test that this effect is zero.
+    is_ratio : bool
+        Whether `estimate` and the interval are ratios. `std_error` is then that of the logarithm.
+    is_loss_gap : bool
+        Whether it is in the units of a loss, and not of y.
+    profile : Profile, optional
+        For a ratio, the score test that the interval inverts.
+    residual_sds : tuple of float, optional
+        The standard deviations of x given z, and of y given x and z.
 
     Examples
     --------
@@ -40,6 +55,31 @@ class Effect:
     ratio_moments: tuple[float, float, float] | None = None
     alpha_divisor: int = 1
     test: SlopeTest | None = field(default=None, repr=False, compare=False)
+    name: str = ""
+    pvalue: float = field(default=math.nan, compare=False)
+    is_ratio: bool = False
+    is_loss_gap: bool = False
+    profile: Profile | None = field(default=None, repr=False)
+    residual_sds: tuple[float, float] | None = field(default=None, repr=False)
+
+    @property
+    def coefficient(self) -> float:
+        """The estimate; of a ratio, its logarithm."""
+        if not self.is_ratio:
+            return self.estimate
+        return math.log(self.estimate) if self.estimate else -math.inf
+
+    def statistic(self, value: float) -> float:
+        """Return the t statistic of the test that `coefficient` has this value."""
+        if self.profile is not None:
+            return self.profile.statistic(value)
+        if self.test is not None:
+            return self.test.normal_score(value)
+        variance = self.std_error**2
+        if self.ratio_moments is not None:
+            vaa, vab, vbb = self.ratio_moments
+            variance = vaa - 2 * value * vab + value**2 * vbb
+        return (self.coefficient - value) / math.sqrt(max(variance, 1e-300))
 
     def conf_int(self, alpha: float = 0.05) -> tuple[float, float]:
         """Return the two-sided interval of level ``1 - alpha``.
@@ -51,7 +91,13 @@ class Effect:
 
         tail = check_alpha(alpha) / 2 / self.alpha_divisor
         quantile = -float(ndtri(tail) if math.isinf(self.df) else stdtrit(self.df, tail))
-        estimate = float(self.estimate)
+        low, high = self._interval(quantile)
+        return (_exp(low), _exp(high)) if self.is_ratio else (low, high)
+
+    def _interval(self, quantile: float) -> tuple[float, float]:
+        estimate = float(self.coefficient)
+        if self.profile is not None:
+            return self.profile.interval(quantile)
         if self.test is not None:
             return self.test.interval(estimate, float(self.std_error), quantile)
         if self.ratio_moments is None:
@@ -65,3 +111,7 @@ class Effect:
         spread = max(0.0, vaa - 2 * estimate * vab + estimate**2 * vbb)
         root = math.sqrt(drift**2 + (1 - vbb) * spread)
         return estimate + (drift - root) / (1 - vbb), estimate + (drift + root) / (1 - vbb)
+
+
+def _exp(value: float) -> float:
+    return math.inf if value > _LARGEST_EXPONENT else math.exp(value)

@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from pycit._base import Array, check_alpha, check_choice
 from pycit.results.effect import Effect
 from pycit.results.report import JsonObject, Report, json_safe
-from pycit.results.wording import capitalised, format_number, format_pvalue, format_rows, independence
+from pycit.results.wording import capitalised, format_number, format_pvalue, format_rows, independence, list_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
     from pycit.results.tables import Summary
+
+_NOT_IN_JSON = {
+    *("null_distribution", "reference_law", "effect", "contrasts", "residuals", "joint"),
+    *("null_text", "pvalue_factor", "resampling_error"),
+}
 
 
 class NoEstimandError(ValueError, AttributeError):
@@ -46,6 +51,8 @@ class Result(Report):
     notes : tuple of str
     effect : Effect or None
         The source of `estimate`, `std_error` and `conf_int`.
+    contrasts : tuple of Effect
+        Where x has several levels or columns, the effect of each: the source of `effects`.
     residuals : tuple of ndarray or None
         Those of x and of y given z, in the tests built on residuals.
     null_text : str or None
@@ -87,6 +94,7 @@ class Result(Report):
     diagnostics: Mapping[str, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     effect: Effect | None = None
+    contrasts: tuple[Effect, ...] = ()
     residuals: tuple[Array, Array] | None = None
     null_text: str | None = None
     pvalue_factor: int = 1
@@ -130,12 +138,32 @@ class Result(Report):
         return self._effect().conf_int(alpha)
 
     def _effect(self) -> Effect:
+        if self.contrasts:
+            raise NoEstimandError(f"This result has no estimand of its own, but {len(self.contrasts)}: see effects().")
         if self.effect is None:
             raise NoEstimandError(
                 f"This {self.method} result has no estimand, so no estimate, standard error or interval. "
-                "gcm gives them for one numeric or binary x and one y."
+                "gcm gives them for a numeric, binary, ordered or censored y."
             )
         return self.effect
+
+    def _named_effects(self) -> tuple[Effect, ...]:
+        if self.effect is None:
+            return self.contrasts
+        if self.effect.name:
+            return (self.effect,)
+        return (replace(self.effect, name=list_names(self.x_names, 3), pvalue=self.pvalue),)
+
+    def effects(self, alpha: float = 0.05) -> "DataFrame":
+        """Return a row for each level of x against its reference, or for each column given the others.
+
+        The columns are `estimate`, `std_error`, `ci_low`, `ci_high` and `pvalue`. The intervals have level
+        ``1 - alpha``, and neither they nor the p-values are adjusted for the number of rows.
+        """
+        import pandas as pd
+
+        records = [_effect_record(effect, alpha) for effect in self._named_effects() or [self._effect()]]
+        return pd.DataFrame(records).set_index("effect")
 
     def summary(self, alpha: float = 0.05) -> "Summary":
         """Return a statsmodels summary, with any interval at level ``1 - alpha``."""
@@ -149,23 +177,24 @@ class Result(Report):
             notes.append(f"The p-value is the smallest that {len(draws):,} resamples can give.")
         facts = {"Null hypothesis": self.null_hypothesis, "p-value": pvalue} | describe_run(self)
         facts |= {"Statistic": f"{format_number(self.statistic)} ({self.statistic_name})", "Seed": str(self.seed)}
-        names = {"x_names": self.x_names, "y_names": self.y_names}
-        return summarize(self.title, facts, self.effect, self.diagnostics, notes, alpha=check_alpha(alpha), **names)
+        names, effects = {"x_names": self.x_names, "y_names": self.y_names}, self._named_effects()
+        return summarize(self.title, facts, effects, self.diagnostics, notes, alpha=check_alpha(alpha), **names)
 
     def to_dict(self) -> JsonObject:
         """Return all but the arrays as plain values, with None for what is absent or infinite."""
         effect = self.effect
-        hidden = ("null_distribution", "reference_law", "effect", "residuals", "null_text", "pvalue_factor")
+        rows = [_effect_record(each, 0.05) for each in self._named_effects()]
         return json_safe(
-            {name: value for name, value in vars(self).items() if name not in (*hidden, "resampling_error", "joint")}
+            {name: value for name, value in vars(self).items() if name not in _NOT_IN_JSON}
             | {
                 "null_hypothesis": self.null_hypothesis,
                 "n_resamples": None if self.null_distribution is None else len(self.null_distribution),
                 "monte_carlo_error": self.monte_carlo_error,
-                "estimand": effect and effect.estimand,
+                "estimand": next((each.estimand for each in self._named_effects()), None),
                 "estimate": effect and effect.estimate,
                 "std_error": effect and effect.std_error,
-                "conf_int": effect and effect.conf_int(),
+                "conf_int": effect and (rows[0]["ci_low"], rows[0]["ci_high"]),
+                "effects": rows,
             }
         )
 
@@ -175,19 +204,25 @@ class Result(Report):
 
         return pd.DataFrame([as_record(self, check_alpha(alpha))], pd.Index([self.method], name="method"))
 
-    def plot(self, kind: str = "null", *, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw on `ax`, or on a new figure, and return the axes. Needs matplotlib.
 
         Parameters
         ----------
-        kind : {"null", "residuals"}
-            The null distribution with the observed statistic, or y's residuals against x's.
+        kind : {"null", "effects", "residuals"}, optional
+            The null distribution with the observed statistic, the rows of `effects` with their intervals, or y's
+            residuals against x's. By default the effects if there are several, and otherwise the first.
         ax : matplotlib.axes.Axes, optional
         """
-        from pycit.results.result_plots import plot_null, plot_residuals
+        from pycit.results.result_plots import plot_effects, plot_null, plot_residuals
 
         title = f"{self.method}: {self.null_hypothesis}?"
-        if check_choice(kind, ("null", "residuals"), "kind") == "residuals":
+        if kind is None:
+            has_null = self.null_distribution is not None or self.reference_law is not None
+            kind = "effects" if self.contrasts or (self.effect and not has_null) else "null"
+        if check_choice(kind, ("null", "effects", "residuals"), "kind") == "effects":
+            return plot_effects(self._named_effects() or [self._effect()], title, ax)
+        if kind == "residuals":
             if self.residuals is None:
                 raise ValueError(f"A {self.method} result has no residuals; gcm and resit keep theirs.")
             return plot_residuals(self.residuals, self.x_names, self.y_names, title, ax)
@@ -195,6 +230,12 @@ class Result(Report):
             raise ValueError(f"This {self.method} result has no null distribution to plot.")
         labels = {"title": title, "statistic_name": self.statistic_name, "reference": self.reference}
         return plot_null(self.statistic, self.pvalue, self.null_distribution, self.reference_law, ax, **labels)
+
+
+def _effect_record(effect: Effect, alpha: float) -> JsonObject:
+    low, high = effect.conf_int(alpha)
+    numbers = {"estimate": effect.estimate, "std_error": effect.std_error, "ci_low": low, "ci_high": high}
+    return {"effect": effect.name, **numbers, "pvalue": effect.pvalue}
 
 
 def as_record(result: Result, alpha: float) -> dict[str, float]:

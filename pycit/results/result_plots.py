@@ -1,14 +1,17 @@
 """The plots of one test."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pycit._base import Array
-from pycit.results.axes import axes_or_new, label_axes
-from pycit.results.wording import format_number, format_pvalue, list_names
+from pycit.results.axes import axes_or_new, label_axes, ratio_axis
+from pycit.results.effect import Effect
+from pycit.results.escaping import printable
+from pycit.results.wording import capitalised, format_number, format_pvalue, list_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,6 +63,26 @@ def _density(family: str, df: float) -> tuple[Array, Array]:
         max(law.ppf(lowest), -10), law.ppf(1 - 1e-4) if family == "chi2" else min(law.isf(1e-4), 10), 400
     )
     return grid, law.pdf(grid)
+
+
+def plot_effects(effects: Sequence[Effect], title: str, ax: "Axes | None") -> "Axes":
+    """Each estimate with its 95% interval, which runs to the edge where it is unbounded."""
+    ax = axes_or_new(ax, height=min(1.8 + 0.3 * len(effects), 100))
+    places, is_ratio = np.arange(len(effects)), effects[0].is_ratio
+    numbers = np.array([(effect.estimate, *effect.conf_int()) for effect in effects])
+    shown = np.where(np.isfinite(numbers) & (numbers > 0 if is_ratio else True), numbers, np.nan)
+    if is_ratio:
+        ratio_axis(ax)
+    ax.axvline(int(is_ratio), color="0.6", linewidth=0.8, zorder=0)
+    ax.plot(shown[:, 0], places, "o", color="C0")
+    ax.plot(shown[:, 1:].T.ravel(), np.tile(places, 2), "|", color="C0")
+    edges = ax.set_xlim(ax.get_xlim())
+    ax.hlines(places, *np.clip(numbers[:, 1:], *edges).T, color="C0")
+    labels = [textwrap.fill(printable(effect.name), 32, max_lines=2) for effect in effects]
+    ax.set_yticks(places, labels, parse_math=False, fontsize="small")
+    ax.set_ylim(len(effects) - 0.4, -0.6)
+    label_axes(ax, title, f"{capitalised(effects[0].estimand.partition(':')[0])}, with 95% interval")
+    return ax
 
 
 def plot_residuals(

@@ -1,11 +1,11 @@
 """The summary of one test: its facts, effect and diagnostics as tables."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pycit.results.effect import Effect
 from pycit.results.tables import Summary, Table
-from pycit.results.wording import capitalised, format_level, format_number, list_names
+from pycit.results.wording import capitalised, format_level, format_number, format_pvalue, list_names
 
 _DIAGNOSTICS = {
     "r2_y": "Out-of-fold R-squared of {y} on the covariates",
@@ -17,13 +17,16 @@ _DIAGNOSTICS = {
     "moved_share": "Share of rows whose {x} moved in the permutation chains",
     "overlap": "Overlap: share of rows with a fitted probability of {x} in 0.05-0.95",
     "error_to_explain": "Model error that would explain the result away (share of residual sd)",
+    "robustness_value": "Robustness value: share of the residual variance of both {x} and {y} that an omitted "
+    "confounder must explain to remove the effect",
+    "missing_information": "Share of the variance that is due to the missing values",
 }
 
 
 def summarize(
     title: str,
     facts: Mapping[str, str],
-    effect: Effect | None,
+    effects: Sequence[Effect],
     diagnostics: Mapping[str, float],
     notes: Sequence[str],
     *,
@@ -34,21 +37,40 @@ def summarize(
     """Return everything that a reader needs to judge a result."""
     x, y = list_names(x_names, 3), list_names(y_names, 3)
     tables, explanations = [Table(facts.items(), title=title)], []
-    if effect is not None:
-        tables.append(_effect_table(effect, x, alpha))
-        explanations.append(f"Estimand: {effect.estimand.rstrip('.')}.")
-        if math.isinf(effect.conf_int(alpha)[1]):
-            explanations.append("The interval is unbounded: too little of x varies apart from the covariates.")
+    if effects:
+        intervals = [effect.conf_int(alpha) for effect in effects]
+        tables.append(_effect_table(effects, intervals, alpha))
+        explanations += _explanations(effects, intervals)
     if diagnostics:
         rows = [(_label(key, x, y), format_number(value)) for key, value in diagnostics.items()]
         tables.append(Table(rows, ["Diagnostic", "Value"]))
     return Summary(tables, [*explanations, *notes])
 
 
-def _effect_table(effect: Effect, name: str, alpha: float) -> Table:
-    numbers = map(format_number, (effect.estimate, effect.std_error, *effect.conf_int(alpha)))
-    level = format_level(alpha)
-    return Table([(name, *numbers)], ["Effect", "Estimate", "Std. error", f"{level} low", f"{level} high"])
+def _effect_table(effects: Sequence[Effect], intervals: Sequence[tuple[float, float]], alpha: float) -> Table:
+    level, several = format_level(alpha), len(effects) > 1
+    kind = effects[0].estimand.partition(":")[0]
+    estimate = capitalised(kind) if effects[0].is_ratio or kind == "risk difference" else "Estimate"
+    error = "SE of log" if effects[0].is_ratio else "Std. error"
+    rows = []
+    for effect, interval in zip(effects, intervals, strict=True):
+        numbers = [*map(format_number, (effect.estimate, effect.std_error, *interval))]
+        numbers += [format_pvalue(effect.pvalue)] * several
+        rows.append([effect.name, *([""] * len(numbers) if math.isnan(effect.estimate) else numbers)])
+    return Table(rows, ["Effect", estimate, error, f"{level} low", f"{level} high", *["p-value"] * several])
+
+
+def _explanations(effects: Sequence[Effect], intervals: Sequence[tuple[float, float]]) -> Iterator[str]:
+    yield f"Estimand: {effects[0].estimand.rstrip('.')}."
+    if len(effects) > 1:
+        yield "Each effect is given the others too. Its interval and p-value are not adjusted for their number."
+    if any(math.isnan(effect.estimate) for effect in effects):
+        yield "An effect is blank where the covariates and the rest of x determine its column."
+    if any(math.isinf(high) or (effects[0].is_ratio and not low) for low, high in intervals):
+        cause = (
+            "too few events bear on it" if effects[0].is_ratio else "too little of x varies apart from the covariates"
+        )
+        yield f"{'An' if len(effects) > 1 else 'The'} interval is unbounded: {cause}."
 
 
 def _label(key: str, x: str, y: str) -> str:

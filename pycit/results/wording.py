@@ -25,11 +25,11 @@ def format_level(alpha: float) -> str:
     return f"{100 * (1 - alpha):.10g}%"
 
 
-def list_names(names: Sequence[str], most: int = 12) -> str:
+def list_names(names: Sequence[str], most: int = 12, between: str = ", ") -> str:
     """The names with commas; of many, the first few, the last and the count."""
     if len(names) <= most:
-        return ", ".join(names)
-    return f"{', '.join(names[: most - 2])}, ..., {names[-1]} ({len(names)} in all)"
+        return between.join(names)
+    return f"{between.join([*names[: most - 2], '...', names[-1]])} ({len(names)} in all)"
 
 
 def independence(x_names: Sequence[str], y_names: Sequence[str], z_names: Sequence[str]) -> str:
