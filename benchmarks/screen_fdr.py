@@ -1,10 +1,10 @@
 """False discovery rate, power and time of the default screen, beside hidimstat's D0CRT if it is installed.
 
-Each data set has 1,000 rows and 50 standard normal features with correlation 0.6^|i - j|. Ten of
+By default each data set has 1,000 rows and 50 standard normal features with correlation 0.6^|i - j|. Ten of
 them, drawn at random, enter the mean of y, each through one of five non-linear curves. Every
-method's p-values go through Benjamini-Hochberg at 0.10.
+method's p-values go through Benjamini-Hochberg at 0.10. Times are processor seconds on one core.
 
-    python benchmarks/screen_fdr.py [--data-sets 100] [--n-jobs 2] [--strength 0.2]
+    python benchmarks/screen_fdr.py [--data-sets 100] [--rows 1000] [--features 50] [--strength 0.2] [--alone]
 """
 
 import argparse
@@ -16,11 +16,12 @@ from importlib.util import find_spec
 
 import numpy as np
 from statsmodels.stats.multitest import multipletests
+from threadpoolctl import threadpool_limits
 
 import pycit
 from pycit._base import Array
 
-N_ROWS, N_FEATURES, N_ACTIVE, CORRELATION, LEVEL = 1000, 50, 10, 0.6, 0.10
+N_ACTIVE, CORRELATION, LEVEL = 10, 0.6, 0.10
 CURVES: list[Callable[[Array], Array]] = [
     lambda x: np.tanh(2 * x),
     lambda x: np.maximum(x, 0),
@@ -30,26 +31,27 @@ CURVES: list[Callable[[Array], Array]] = [
 ]
 
 
-def simulate(seed: int, strength: float) -> tuple[Array, Array, Array]:
+def simulate(seed: int, strength: float, n_rows: int, n_features: int) -> tuple[Array, Array, Array]:
     """Return the features, y, and a mask of the active features. Each effect has sd `strength`."""
     rng = np.random.default_rng(seed)
-    lags = np.abs(np.subtract.outer(np.arange(N_FEATURES), np.arange(N_FEATURES)))
-    features = rng.normal(size=(N_ROWS, N_FEATURES)) @ np.linalg.cholesky(CORRELATION**lags).T
-    active = rng.choice(N_FEATURES, N_ACTIVE, replace=False)
+    features = rng.normal(size=(n_rows, n_features))
+    for j in range(1, n_features):
+        features[:, j] = CORRELATION * features[:, j - 1] + np.sqrt(1 - CORRELATION**2) * features[:, j]
+    active = rng.choice(n_features, N_ACTIVE, replace=False)
     effects = np.column_stack([CURVES[k % len(CURVES)](features[:, j]) for k, j in enumerate(active)])
-    y = effects @ (strength * rng.choice([-1, 1], N_ACTIVE) / effects.std(axis=0)) + rng.normal(size=N_ROWS)
-    return features, y, np.isin(np.arange(N_FEATURES), active)
+    y = effects @ (strength * rng.choice([-1, 1], N_ACTIVE) / effects.std(axis=0)) + rng.normal(size=n_rows)
+    return features, y, np.isin(np.arange(n_features), active)
 
 
-def with_pycit(features: Array, y: Array, seed: int, n_jobs: int | None) -> Array:
-    return pycit.screen(features, y, alpha=LEVEL, rng=seed, n_jobs=n_jobs).to_frame()["rejected"].to_numpy()
+def with_pycit(features: Array, y: Array, seed: int) -> Array:
+    return pycit.screen(features, y, alpha=LEVEL, rng=seed, n_jobs=1).to_frame()["rejected"].to_numpy()
 
 
-def with_d0crt(features: Array, y: Array, seed: int, n_jobs: int | None, **settings: float) -> Array:
+def with_d0crt(features: Array, y: Array, seed: int, **settings: float) -> Array:
     from hidimstat import D0CRT
     from sklearn.linear_model import LassoCV
 
-    test = D0CRT(LassoCV(alphas=10), n_jobs=n_jobs or -1, random_state=seed, **settings)
+    test = D0CRT(LassoCV(alphas=10), n_jobs=1, random_state=seed, **settings)
     with warnings.catch_warnings(action="ignore"):
         test.fit_importance(features, y)
     return multipletests(test.pvalues_, LEVEL, "fdr_bh")[0]
@@ -58,26 +60,28 @@ def with_d0crt(features: Array, y: Array, seed: int, n_jobs: int | None, **setti
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data-sets", type=int, default=100)
-    parser.add_argument("--n-jobs", type=int, help="cores for every method; by default all")
+    parser.add_argument("--rows", type=int, default=1000)
+    parser.add_argument("--features", type=int, default=50)
+    parser.add_argument("--alone", action="store_true", help="leave out D0CRT")
     parser.add_argument("--strength", type=float, default=0.2, help="sd of each effect; the noise has sd 1")
     arguments = parser.parse_args()
 
     methods = {"pycit.screen": with_pycit}
-    if find_spec("hidimstat"):
+    if find_spec("hidimstat") and not arguments.alone:
         methods["D0CRT, default screening"] = with_d0crt
         methods["D0CRT, every feature"] = partial(with_d0crt, screening_threshold=100)
-    else:
+    elif not arguments.alone:
         print("hidimstat is not installed, so D0CRT is left out.")
     print(f"{arguments.data_sets} data sets, nominal FDR {LEVEL}; standard errors in brackets")
     print(f"{'':26}{'FDR':>15}{'power':>15}{'median seconds':>16}")
     for name, select in methods.items():
-        select(*simulate(arguments.data_sets, arguments.strength)[:2], 0, arguments.n_jobs)  # imports, workers
+        select(*simulate(arguments.data_sets, arguments.strength, 300, 30)[:2], 0)  # imports and compiled kernels
         rates, seconds = [], []
         for seed in range(arguments.data_sets):
-            features, y, active = simulate(seed, arguments.strength)
-            start = time.perf_counter()
-            found = select(features, y, seed, arguments.n_jobs)
-            seconds.append(time.perf_counter() - start)
+            features, y, active = simulate(seed, arguments.strength, arguments.rows, arguments.features)
+            start = time.process_time()
+            found = select(features, y, seed)
+            seconds.append(time.process_time() - start)
             rates.append((np.sum(found & ~active) / max(found.sum(), 1), found[active].mean()))
         means, errors = np.mean(rates, axis=0), np.std(rates, axis=0) / np.sqrt(max(len(rates) - 1, 1))
         cells = "".join(f"{mean:7.3f} ({error:.3f})" for mean, error in zip(means, errors, strict=True))
@@ -85,4 +89,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        main()

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import reduce
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from pycit._base import Option, Options, T, check_choice, child_seed, collected_warnings, warn
 from pycit._data import Sample
 from pycit._data.blocks import Block
-from pycit._data.checks import DroppedRows, quoted
+from pycit._data.checks import DroppedRows, describe_gaps, imputation_advice, quoted
 from pycit._engine.ranks import MAX_RESAMPLES
 from pycit._parallel import fan_out
 from pycit.analysis.adjustment import adjusted
@@ -112,17 +113,14 @@ def run_test(method: str, sample: Sample, options: Options, threshold: float) ->
 def report_missing(blocks: Iterable[Block], missing: str, by_test: bool = False) -> None:
     """Give the analysis's one warning, or error, about rows with a missing value."""
     check_choice(missing, ("drop", "raise"), "missing")
-    incomplete = np.zeros(1, bool)
-    gappy: dict[str, None] = {}
-    for block in blocks:
-        gaps = block.gaps()
-        incomplete = incomplete | gaps.any(axis=1)
-        gappy |= {block.names[j]: None for j in np.flatnonzero(gaps.any(axis=0))}
-    if gappy:
-        loss = f"{incomplete.sum():,} of {len(incomplete):,} rows have a missing value in {quoted(list(gappy))}."
-        if missing == "raise":
-            raise ValueError(f"{loss} Fill them in, or pass missing='drop'.")
-        warn(f"{loss} {'Each test drops those that lack one of its own columns' if by_test else 'They were dropped'}.")
+    if not (gappy := [block for block in blocks if block.gaps().any()]):
+        return
+    incomplete = reduce(np.logical_or, (block.gaps().any(axis=1) for block in gappy))
+    loss = f"{incomplete.sum():,} of {len(incomplete):,} rows have a missing value in {describe_gaps(gappy)}."
+    if missing == "raise":
+        raise ValueError(f"{loss} Fill them in, or pass missing='drop'.")
+    fate = "Each test drops those that lack one of its own columns" if by_test else "They were dropped"
+    warn(f"{loss} {fate}.{imputation_advice(incomplete.sum(), len(incomplete))}")
 
 
 def gather(

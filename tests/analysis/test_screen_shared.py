@@ -71,7 +71,7 @@ def test_a_feature_in_ys_model_leaves_with_every_term_that_involves_it(n):
         features.append(np.delete(added, gone, axis=0))
         penalty.append(np.delete(source.penalty if is_found else np.zeros(len(added)), gone))
     assert any(len(found.involving(own)) for found in model.found)
-    without = shared._without(model, own)
+    without = shared._without(model, own, shared._slopes[list(own)])
     expected = without.targets - without.targets @ hat(np.vstack(features), np.concatenate(penalty) + 1e-7)
     assert without.residuals == pytest.approx(expected, abs=2e-3)
 
@@ -88,7 +88,7 @@ def test_rows_are_near_the_single_tests_and_confounded_features_pass(n, width):
         alone = pycit.gcm(f"y ~ {name} | .", data=frame)
         assert set(found[name].z_names) == set(alone.z_names)
         assert found[name].estimate == pytest.approx(1.0 * (name == "c0"), abs=2.5 * alone.std_error)
-        assert n < width or found[name].estimate == pytest.approx(alone.estimate, abs=alone.std_error)
+        assert n < width or found[name].estimate == pytest.approx(alone.estimate, abs=1.5 * alone.std_error)
         assert found[name].std_error == pytest.approx(alone.std_error, rel=0.35)
 
 

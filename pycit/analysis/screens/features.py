@@ -1,6 +1,6 @@
 """What a screen is asked: its table, which columns are tested together, and which are only given."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sized
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,9 +9,8 @@ import numpy as np
 from pycit._base import Array, Data
 from pycit._data import as_frame, check_names
 from pycit._data.blocks import NUMERIC_KINDS
-from pycit._data.containers import is_a, is_series
+from pycit._data.containers import is_a
 from pycit._data.roles import Reader
-from pycit._data.tables import is_table
 from pycit._data.unlabeled import single_columns
 from pycit.analysis.keywords import listed
 from pycit.results.wording import row_label
@@ -50,10 +49,12 @@ class Source:
     def __len__(self) -> int:
         return len(self._index)
 
-    def check(self, value: Data, keyword: str) -> None:
-        """If a keyword's value names columns, they must exist."""
-        if not _holds_values(value, self):
-            check_names(listed(value), self.names, keyword)
+    def names_in(self, value: Data, keyword: str) -> list[Hashable] | None:
+        """The columns that a keyword's value names, which must exist; None if it holds values."""
+        names = Reader(dict.fromkeys(self.names, range(len(self)))).names_in(value, keyword)
+        if names:
+            check_names(names, self.names, keyword)
+        return names
 
     def frame(self, names: Iterable[Hashable]) -> "DataFrame":
         """These columns, in the table's order."""
@@ -118,36 +119,12 @@ class Part:
         return Numbers, (self.read().values,)
 
 
-def names_among(values: Iterable[Data], source: Source) -> list[Hashable]:
-    """The columns that any of these keywords' values names. What is misspelt is left for its own check."""
-    names = [
-        name
-        for value in values
-        if not _holds_values(value, source)
-        for name in listed(value)
-        if isinstance(name, Hashable) and name in source.places
-    ]
-    return list(dict.fromkeys(names))
-
-
-def _holds_values(value: Data, source: Source) -> bool:
-    """As against naming columns."""
-    if is_table(value) or is_series(value) or (isinstance(value, np.ndarray) and value.dtype.kind not in "UO"):
-        return True
-    if isinstance(value, str) or not isinstance(value, Sized):
-        return False
-    if not all(isinstance(entry, Hashable) for entry in listed(value)):
-        return True
-    return len(value) == len(source) and not (
-        len(set(listed(value))) == len(value) and set(listed(value)) <= source.places.keys()
-    )
-
-
 def read_given(given: Data, source: Source) -> tuple[list[Hashable], dict[Hashable, Data]]:
     """The names of the covariates, and the values of those that are not in the table."""
-    source.check(given, "given")
-    if not _holds_values(given, source):
-        return listed(given), {}
+    if given is None or isinstance(given, Set | Iterator | range):
+        given = listed(given)
+    if (names := source.names_in(given, "given")) is not None:
+        return names, {}
     reader = Reader(None)
     reader.read(source.frame([]).assign(row=0), "data")  # so that the rows must pair up
     values: dict[Hashable, Data] = {b.names[0]: b.to_pandas() for b in single_columns(reader.read(given, "given")[0])}

@@ -55,7 +55,7 @@ class _Addition(NamedTuple):
 class _Model:
     """A smoother that does without the `excluded` columns, what went into it, and its residuals for the `targets`.
 
-    The targets are the excluded columns' slopes, and then y's.
+    The targets are the excluded columns' standardised values, and then y's.
     """
 
     smoother: Smoother
@@ -89,7 +89,8 @@ class SharedFits:
     """`sample` has every column of the screen in x or z, and `names` gives their order in a result."""
 
     def __init__(self, sample: Sample, names: Sequence[str]) -> None:
-        self._sample, self._order = sample, canonical_order(sample)
+        self._sample = sample = sample.in_own_order(x=False)
+        self._order = canonical_order(sample)
         self._columns, self._names = sample.x.beside(sample.z), tuple(names)
         self._places = {name: place for place, name in enumerate(self._columns.names)}
         copied = {place for pair in self._columns.copies for place in pair}
@@ -115,24 +116,25 @@ class SharedFits:
         if not all(place in self._within for place in places):
             return None
         own = tuple(self._within[place] for place in places)
-        x = slice(len(self._slopes_in(own)))
+        tested = self._columns.select(places).in_own_order()
+        values, x = slopes_of(tested.take(self._order)), slice(tested.dense_width)
         first, last = self._y_models[0], self._y_models[-1]
-        model = self._for_feature(first, own, x)
+        model = self._for_feature(first, own, values)
         if first is not last and self._leaves_slopes(model, x):
-            first, model = last, self._for_feature(last, own, x)
+            first, model = last, self._for_feature(last, own, values)
         model = self._with_terms(model, x, thorough=False)
         if _looks_dependent(*np.split(model.residuals, [x.stop])):
             model = self._with_bends(self._with_terms(model, _ALL, thorough=True))
             if first is not last:
-                other = self._with_found(self._for_feature(last, own, x), *model.found[len(first.found) :])
+                other = self._with_found(self._for_feature(last, own, values), *model.found[len(first.found) :])
                 if _owes_to_shrinkage(model, other := self._with_bends(other), x.stop):
                     model = other
         if model.smoother.leverage.mean() > _MOST_DF:
             return None
-        return self._concluded(model, self._columns.select(places), options)
+        return self._concluded(model, tested, options)
 
-    def _for_feature(self, y_model: _Model, own: tuple[int, ...], x: slice) -> _Model:
-        return self._with_slopes(self._without(y_model, own), _ALL if self._is_in(y_model, own) else x)
+    def _for_feature(self, y_model: _Model, own: tuple[int, ...], x: Array) -> _Model:
+        return self._with_slopes(self._without(y_model, own, x), _ALL if self._is_in(y_model, own) else slice(len(x)))
 
     def _slopes_in(self, columns: tuple[int, ...]) -> Array:
         return np.array([k for j in columns for k in range(self._starts[j], self._starts[j + 1])], np.intp)
@@ -145,13 +147,13 @@ class SharedFits:
         used = {*self._owners[model.freed].tolist(), *(j for found in model.found for j in found.columns)}
         return not used.isdisjoint(own)
 
-    def _without(self, model: _Model, own: tuple[int, ...]) -> _Model:
+    def _without(self, model: _Model, own: tuple[int, ...], x: Array) -> _Model:
         """y's model is kept, less these columns' slopes and any features that involve them.
 
         With F those features and P the precision of all, the smoother loses the root of (P F)' P_FF^-1 (P F).
         """
         slopes = self._slopes_in(own)
-        x, lost = self._slopes[slopes], model.ridge.removal(slopes)
+        lost = model.ridge.removal(slopes)
         precision = np.eye(len(lost))
         for (features, whitener, source), (part, _) in zip(model.added, model.smoother.parts[1:], strict=True):
             gone = source.involving(own) if isinstance(source, Found) else np.flatnonzero(np.isin(source, slopes))

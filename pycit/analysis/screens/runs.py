@@ -112,9 +112,9 @@ def given_others(job: Job, groups: Groups) -> dict[Hashable, Outcome]:
 
 
 def _suits_sharing(sample: Sample) -> bool:
-    """Whether the rows are independent and of equal weight, and a smoother of them can be held whole."""
+    """Whether y is uncensored, the rows are independent and of equal weight, and their smoother can be held whole."""
     design, widths = sample.design, np.append(sample.x.dense_widths, sample.z.dense_widths)
-    if type(design) is not Design or design.weights is not None:
+    if type(design) is not Design or design.weights is not None or sample.y.censored:
         return False
     fits = widths.max() < MAX_LEVELS and len(sample) * (widths.sum() + _USUAL_TERMS) <= _MAX_SHARED_CELLS
     return bool(fits and (design.declared or repeated_units(sample.x, sample.z) is None))
@@ -176,7 +176,7 @@ def _blocks(job: Job, names: list[Hashable], source: Source) -> Blocks | None:
     """None where each feature needs a test of its own, which then also names any fault in y."""
     stand_in = {"x": np.random.default_rng(0).random(len(source))}
     with collected_warnings():
-        sample = job.table.sample(stand_in, job.y, job.columns)
+        sample = job.table.sample(stand_in, job.y, job.columns).in_own_order()
     if not _suits_sharing(sample) or sample.y.dense_width > 1 or sample.z.dense_width > len(sample) / 4:
         return None
     check_classes(sample, 0)

@@ -15,7 +15,7 @@ from pycit._parallel import check_n_jobs
 from pycit.analysis.adjustment import check_adjust, strictest_threshold
 from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
 from pycit.analysis.rows import Outcome, gather, report_missing
-from pycit.analysis.screens.features import Groups, Source, check_unused, names_among, read_given, read_groups
+from pycit.analysis.screens.features import Groups, Source, check_unused, read_given, read_groups
 from pycit.analysis.screens.runs import Job, given_covariates_alone, given_others
 from pycit.analysis.table import Table
 from pycit.results import Analysis
@@ -96,13 +96,10 @@ def screen(
     source = Source(data, y, given, *reading.values())
     fixed, fixed_values = read_given(given, source)
     design = Table(source.frame([]), reading).design
-    named = names_among([y, *design.values()], source)
-    for keyword, value in {"y": y, **design}.items():
-        source.check(value, keyword)
-    roles = dict.fromkeys(names_among([y], source), "y")
-    check_unused(fixed, "given", roles)
+    roles = {name: key for key, value in {**design, "y": y}.items() for name in source.names_in(value, key) or ()}
+    check_unused(fixed, "given", {name: key for name, key in roles.items() if key == "y"})
+    named, roles = list(roles), roles | dict.fromkeys(fixed, "given")
     table = Table.of(source.frame(named), reading)
-    roles |= table.design_columns | dict.fromkeys(fixed, "given")
     groups = read_groups(features, source, roles)
     if not (response := Reader(table.frame).read(y, "y")[0]):
         raise ValueError("y must name the response column, or hold its values.")

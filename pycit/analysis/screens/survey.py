@@ -40,9 +40,8 @@ class Survey:
 
     def __call__(self, residuals: Array, targets: Array, excluded: tuple[int, ...], thorough: bool) -> Leads:
         """The strongest lead over the `targets`, whose `residuals` these are."""
-        each = [
-            self._leads(*pair, excluded, thorough) for pair in zip(standardised(residuals), standardised(targets), strict=True)
-        ]
+        pairs = zip(standardised(residuals), standardised(targets), strict=True)
+        each = [self._leads(*pair, excluded, thorough) for pair in pairs]
         return Leads(*np.max(each, axis=0))
 
     def _leads(self, residual: Array, target: Array, excluded: tuple[int, ...], thorough: bool) -> Leads:
