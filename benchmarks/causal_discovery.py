@@ -1,10 +1,10 @@
-"""The skeleton that causal-learn's PC recovers with pycit's default GCM and PCM, KCI, RCIT and Fisher's z.
+"""The skeleton that causal-learn's PC recovers with pycit's omnibus, GCM and PCM, KCI, RCIT and Fisher's z.
 
 Each graph has 10 variables and 1,000 rows; a pair is joined with probability 2/9, for 10 edges on average.
 A variable is the sum of a random curve of each parent, plus normal noise. PC runs at level 0.05 on one
 thread, and the time is the CPU time of its tests. Each p-value is saved at once, so a run can resume.
 
-    python benchmarks/causal_discovery.py [--graphs 20] [--no-squares] [--tests gcm kci] [--cache FILE]
+    python benchmarks/causal_discovery.py [--graphs 20] [--no-squares] [--tests omnibus rcit] [--cache FILE]
 """
 
 import argparse
@@ -24,7 +24,7 @@ from pycit._base import Array
 from pycit.adapters import causal_learn
 
 N_VARIABLES, N_ROWS, EDGE_PROBABILITY, LEVEL = 10, 1000, 2 / 9, 0.05
-TESTS = ["gcm", "pcm", "kci", "rcit", "fisherz"]
+TESTS = ["omnibus", "gcm", "pcm", "kci", "rcit", "fisherz"]
 CURVES = [
     lambda v: np.tanh(2 * v),
     lambda v: np.maximum(v, 0),
@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "pycit_causal_discovery.jsonl"))
     arguments = parser.parse_args()
     register_ci_test("recorded", Recorded)
-    pycit.gcm(*simulate(0)[0].T[:3], rng=0)  # loads the compiled kernels
+    pycit.omnibus(*simulate(0)[0].T[:3], rng=0)  # loads the compiled kernels
     scores: dict[str, list[Any]] = {test: [] for test in arguments.tests}
     line = "{:8} {:8} precision {:.3f}  recall {:.3f}  F1 {:.3f}  {:8.2f} s".format
     file = arguments.cache

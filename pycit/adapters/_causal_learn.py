@@ -10,7 +10,9 @@ from pycit.analysis.keywords import check_graph_test
 _registrations = count(1)
 
 
-def causal_learn(method: str = "gcm", *, categorical: Iterable[int] = (), rng: Rng = None, **options: Option) -> str:
+def causal_learn(
+    method: str = "omnibus", *, categorical: Iterable[int] = (), rng: Rng = None, **options: Option
+) -> str:
     """Register a test with causal-learn, and return the name to pass to its `pc`, `fci` or `CIT`.
 
     Parameters
@@ -30,7 +32,7 @@ def causal_learn(method: str = "gcm", *, categorical: Iterable[int] = (), rng: R
     >>> from causallearn.search.ConstraintBased.PC import pc
     >>> a, b, c = np.random.default_rng(0).normal(size=(3, 300))
     >>> data = np.column_stack([a, a + b, a + b + c])
-    >>> pc(data, indep_test=causal_learn("gcm", rng=0), show_progress=False).G.get_num_edges()
+    >>> pc(data, indep_test=causal_learn(rng=0), show_progress=False).G.get_num_edges()
     2
     """
     try:

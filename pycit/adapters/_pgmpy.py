@@ -36,7 +36,7 @@ class PgmpyTest:
     (False, True)
     """
 
-    def __init__(self, data: Data, method: str = "gcm", *, rng: Rng = None, **options: Option) -> None:
+    def __init__(self, data: Data, method: str = "omnibus", *, rng: Rng = None, **options: Option) -> None:
         self._questions = Questions(data, method, rng, options)
 
     def __call__(self, X: Hashable, Y: Hashable, Z: Iterable[Hashable] = (), significance_level: float = 0.05) -> bool:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def tigramite(
-    method: str = "gcm", *, mask_type: str | None = None, rng: Rng = None, **options: Option
+    method: str = "omnibus", *, mask_type: str | None = None, rng: Rng = None, **options: Option
 ) -> "PycitTest":
     """Return a test to pass as ``cond_ind_test`` to tigramite's `PCMCI`, with the variance for rows ordered in time.
 

@@ -65,7 +65,7 @@ def until_interrupted(function: Callable[..., T], items: Iterable[object], **how
     """As `fan_out`; after Ctrl-C, the results of the first items, if there are any."""
     done: list[T] = []
     try:
-        done += fan_out(function, items, **how)
+        fan_out(function, items, done=done, **how)
     except KeyboardInterrupt:
         if not done:
             raise

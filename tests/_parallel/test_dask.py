@@ -41,11 +41,17 @@ def data():
 
 def test_a_cluster_gives_the_local_results_exactly(client, data):
     tree = DecisionTreeRegressor(max_depth=3, max_features=1)
+    matrix = np.random.default_rng(1).binomial(1, 0.05, size=(300, 1500)).astype(float)
+    matrix[:200, 3] = np.nan  # tested alone
+    wide = data.assign(**{f"m{j}": matrix[:, j] + data.a**2 * (j < 8) for j in range(4, 64)})
 
     def analyses(n_jobs):
         shared = {"rng": 1, "n_jobs": n_jobs}
         return [
             pycit.screen(data.assign(constant=1), "y", **shared).to_dict(),
+            pycit.screen(wide, "y", **shared).to_dict(),
+            pycit.screen(matrix, data.y, given=data[["a", "site"]], others=False, **shared).to_dict(),
+            pycit.check_dag("a -> y <- b; c -> d -> e; site -> f", data, **shared).to_dict(),
             pycit.by_group("y ~ a | b + c", data=data, by="site", method="crt", **shared).to_dict(),
             pycit.compare("y ~ c | a + b", data=data, methods=["gcm", "rbpt"], **shared).to_dict(),
             pycit.gcm("y ~ c | a + b", data=data, learner=tree, **shared).to_dict(),

@@ -60,7 +60,7 @@ def test_options_and_categories_reach_the_test(cit):
     data, linear = np.column_stack([DATA[:, 1:3], codes]), {"learner": "linear", "x_model": "linear"}
     names = causal_learn(categorical=[2], **linear), causal_learn(**linear)
     for name, z in zip(names, (pd.Categorical(codes), codes), strict=True):
-        expected = pycit.gcm(data[:, 0], data[:, 1], z, **linear).pvalue
+        expected = pycit.omnibus(data[:, 0], data[:, 1], z, **linear).pvalue
         assert cit(data, name)(0, 1, [2]) == pytest.approx(expected, rel=1e-6, abs=0)
     with pytest.raises(TypeError, match="lerner"):
         causal_learn(lerner="linear")
@@ -105,7 +105,7 @@ def test_pgmpy_finds_the_skeleton_and_the_collider(variant, rule):
 def test_pgmpy_gets_the_tests_own_pvalue():
     test = PgmpyTest(FRAME, rng=0)
     assert test("c", "b", ["a"], significance_level=0.001)
-    assert test.p_value_ == pytest.approx(pycit.gcm("c ~ b | a", data=FRAME).pvalue)
+    assert test.p_value_ == pytest.approx(pycit.omnibus("c ~ b | a", data=FRAME).pvalue)
     with pytest.raises(ValueError, match="no column 'e'"):
         test("a", "e")
 

@@ -27,7 +27,7 @@ def check_dag(
     *,
     latent: Data = None,
     separators: str = "all",
-    method: str = "gcm",
+    method: str = "omnibus",
     adjust: str | None = "holm",
     alpha: float = 0.05,
     rng: Rng = None,

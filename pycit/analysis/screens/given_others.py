@@ -124,11 +124,16 @@ class SharedFits:
             first, model = last, self._for_feature(last, own, values)
         model = self._with_terms(model, x, thorough=False)
         if _looks_dependent(*np.split(model.residuals, [x.stop])):
-            model = self._with_bends(self._with_terms(model, _ALL, thorough=True))
+            # Terms that neither predict nor move the answer would only cost degrees of freedom.
+            searched = self._with_bends(self._with_terms(model, _ALL, thorough=True))
+            if ((searched.left_out**2).sum(axis=1) < (model.left_out**2).sum(axis=1)).any() or _falls(
+                model, searched, x.stop
+            ):
+                model = searched
             if first is not last:
-                other = self._with_found(self._for_feature(last, own, values), *model.found[len(first.found) :])
-                if _owes_to_shrinkage(model, other := self._with_bends(other), x.stop):
-                    model = other
+                freer = self._with_found(self._for_feature(last, own, values), *model.found[len(first.found) :])
+                freer = self._with_bends(freer) if model is searched else freer
+                model = freer if _falls(model, freer, x.stop) else model
         if model.smoother.leverage.mean() > _MOST_DF:
             return None
         return self._concluded(model, tested, options)
@@ -272,12 +277,12 @@ def _looks_dependent(rx: Array, ry: Array) -> bool:
     )
 
 
-def _owes_to_shrinkage(shrunk: _Model, freer: _Model, n_x: int) -> bool:
-    """Hausman's comparison: whether the largest correlation falls, as the slopes are freed, by more than chance.
+def _falls(smaller: _Model, larger: _Model, n_x: int) -> bool:
+    """Hausman's comparison: whether the largest correlation falls, in the larger model, by more than chance.
 
-    Many small slopes that x and y share can escape notice in each of them alone.
+    What x and y share, such as many small slopes, can escape notice in each of them alone.
     """
-    units = [standardised(model.residuals) for model in (shrunk, freer)]
+    units = [standardised(model.residuals) for model in (smaller, larger)]
     sums = units[0][:n_x] @ units[0][n_x:].T
     j, k = np.unravel_index(np.abs(sums).argmax(), sums.shape)
     fall = (units[0][j] * units[0][n_x + k] - units[1][j] * units[1][n_x + k]) * np.sign(sums[j, k])

@@ -32,6 +32,7 @@ from pycit.analysis.screens import given_covariates
 from pycit.analysis.screens.features import Groups, Part, Source
 from pycit.analysis.screens.given_covariates import Blocks
 from pycit.analysis.screens.given_others import SharedFits
+from pycit.analysis.screens.terms import MAX_CELLS, TooLarge
 from pycit.analysis.table import Table
 from pycit.methods import SPECS
 from pycit.results import Result
@@ -39,7 +40,6 @@ from pycit.results.analysis_stack import StackedResults
 
 MOST_UNSHARED = 24  # features; up to here each row is exactly the single test
 _SHARED_OPTIONS = {"statistic", "alternative", "n_resamples", "reference", "n_jobs"}
-_MAX_SHARED_CELLS = 250_000_000  # in the smoother, which is held whole
 _USUAL_TERMS = 200
 _PILOT_FEATURES, _PILOT_CELLS = 256, 5_000_000
 _BLOCK_CELLS, _LEAST_BLOCK = 1 << 17, 16  # a block stays in the cache, yet is wide enough for quick products
@@ -83,7 +83,7 @@ def _run_row(row: tuple[Data, int], job: Job, shared: SharedFits | None, fits: N
     x, options = row[0], {**job.options, "rng": row[1]}
 
     def run() -> Result:
-        with suppress(Determined):
+        with suppress(Determined, TooLarge):
             if shared and (result := shared.test(list(map(str, x)), options)):
                 return result
         with shared_fits(fits):
@@ -100,7 +100,7 @@ def given_others(job: Job, groups: Groups) -> dict[Hashable, Outcome]:
             with collected_warnings() as messages, suppress(ValueError):
                 sample = job.sample([name])
                 if _suits_sharing(sample):
-                    with single_threaded_blas():
+                    with single_threaded_blas(), suppress(TooLarge):
                         shared = SharedFits(sample, list(map(str, job.columns)))
                     warned = own_warnings(messages)
                 break
@@ -116,7 +116,7 @@ def _suits_sharing(sample: Sample) -> bool:
     design, widths = sample.design, np.append(sample.x.dense_widths, sample.z.dense_widths)
     if type(design) is not Design or design.weights is not None or sample.y.censored:
         return False
-    fits = widths.max() < MAX_LEVELS and len(sample) * (widths.sum() + _USUAL_TERMS) <= _MAX_SHARED_CELLS
+    fits = widths.max() < MAX_LEVELS and len(sample) * (widths.sum() + _USUAL_TERMS) <= MAX_CELLS
     return bool(fits and (design.declared or repeated_units(sample.x, sample.z) is None))
 
 
@@ -187,7 +187,7 @@ def _blocks(job: Job, names: list[Hashable], source: Source) -> Blocks | None:
     complete = [row for row in pilot.compress(sample.kept, axis=1) if np.isfinite(row).all()][:_FIRST_TRIED]
     if not all(_suits_sharing(replace(sample, x=numbers(row))) for row in complete):
         return None
-    with single_threaded_blas(), suppress(Determined):
+    with single_threaded_blas(), suppress(Determined, TooLarge):
         return Blocks(sample, pilot, job.options)
     return None
 

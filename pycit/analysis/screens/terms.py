@@ -12,6 +12,11 @@ from pycit._learners.fit import numbers
 from pycit._learners.surface.features import as_dense
 
 _SAME = 1 - 1e-9  # a correlation
+MAX_CELLS, _MAX_FEATURES = 250_000_000, 1500  # a shared smoother is held whole
+
+
+class TooLarge(Exception):
+    """The learner's terms are too many to hold as dense columns. A single test does without that."""
 
 
 def standardised(values: Array) -> Array:
@@ -57,7 +62,7 @@ class Found:
         """For these `targets` (targets x rows). The learner sees the rows in this `order`."""
         z = table.select(columns)
         fit = Auto().fit(z.take(order), numbers(targets.T[order]), FitPlan(0))
-        features, penalty = _features(fit, z), fit.surface.basis.penalty
+        features, penalty = _features(fit, z)
         unit = standardised(features)
         lines = slopes_of(z.select(j for j, levels in enumerate(z.levels) if len(levels or ()) <= 2))
         kept = unit.any(axis=1) & (np.abs(unit @ lines.T).max(axis=1, initial=0) < _SAME * len(z))
@@ -69,14 +74,23 @@ class Found:
         if not moved.any():
             return np.zeros(0, np.intp)
         other = self.z.with_values(np.where(moved, np.roll(self.z.values, 1, axis=0), self.z.values))
-        change = np.abs(_features(self.fit, other)[self.kept] - self.features).max(axis=1, initial=0)
+        change = np.abs(_features(self.fit, other)[0][self.kept] - self.features).max(axis=1, initial=0)
         return np.flatnonzero(change > 1e-10 * np.abs(self.features).max(axis=1, initial=0))
 
 
-def _features(fit: AutoFit, z: Columns) -> Array:
-    features = fit.surface.basis.features(z)
-    dense = np.empty((features.size, len(z)))
+def _features(fit: AutoFit, z: Columns) -> tuple[Array, Array]:
+    """All of the fit's, with groups as dummies, and their penalties."""
+    basis = fit.surface.basis
+    features, wide = basis.evaluate(z)
+    penalty = np.concatenate(
+        [basis.penalty, *(np.full(len(b), t.penalty) for t, b in zip(basis.wide, wide, strict=True))]
+    )
+    if len(penalty) > _MAX_FEATURES or len(penalty) * len(z) > MAX_CELLS:
+        raise TooLarge
+    dense = np.empty((len(penalty), len(z)))
     dense[features.dense_places] = features.dense
     for place, groups in features.sparse:
         dense[place] = as_dense(groups)
-    return dense
+    if wide:
+        dense[features.size :] = np.concatenate(list(map(as_dense, wide)))
+    return dense, penalty
