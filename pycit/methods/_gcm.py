@@ -1,12 +1,13 @@
 """The generalised covariance measure (Shah and Peters 2020)."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from pycit._base import Data, LearnerLike, Option, Options, Rng, check_size
-from pycit._data import as_sample
+from pycit._data import Sample, as_sample
 from pycit._engine import (
     DEFAULT_RESAMPLES,
     Outcome,
@@ -21,8 +22,9 @@ from pycit._engine.model_error import error_to_explain_covariance, robustness
 from pycit._engine.pooling import pooled
 from pycit._engine.residuals import check_pairs, from_residuals, residuals, with_first_levels
 from pycit._engine.slopes import effect_names, equivalence, outside, partial_slopes, slope
-from pycit._nuisance import LEAVE_OUT, Models, Plan
+from pycit._nuisance import LEAVE_OUT, Fits, Models, Plan
 from pycit._product_law import FAR_TAIL
+from pycit._responses import SCALES, RatioScores, hazard_scores, ratio_scores, tested
 from pycit.methods._keywords import Keyword, one_of
 from pycit.methods._spec import specified
 from pycit.results import Effect, Result
@@ -42,7 +44,16 @@ _specified = specified(
     pool=pooled,
     statistic=Keyword("str", 'How several columns are combined: "max" or "quadratic".', one_of("max", "quadratic")),
     margin=Keyword(
-        "float", "Test instead that the effect lies within this distance of zero (an equivalence test).", check_size
+        "float",
+        "Test instead that the effect lies within this distance of zero, or a ratio within this factor of 1 "
+        "(an equivalence test).",
+        check_size,
+    ),
+    scale=Keyword(
+        "str",
+        'Of the effect: "difference"; "ratio" of risks, rates or means; or "odds_ratio". '
+        "Censored times give a hazard ratio.",
+        one_of("difference", *SCALES),
     ),
 )
 _TITLE = "Generalised covariance measure (GCM)"
@@ -57,6 +68,7 @@ def gcm(
     data: Data = None,
     learner: LearnerLike = "auto",
     x_model: LearnerLike = "auto",
+    scale: str = "difference",
     statistic: str = "max",
     alternative: str = "two-sided",
     margin: float | None = None,
@@ -81,6 +93,7 @@ def gcm(
     -----
     It holds its level if the product of the two regressions' errors is small, and it misses dependence
     that leaves the residuals uncorrelated. `estimate` is the slope in y = slope * x + f(z) + noise.
+    With `scale`, or for censored times, it is a ratio. ``effects()`` has one for each level or column of x.
     By default each row is predicted from the others.
 
     Examples
@@ -96,7 +109,8 @@ def gcm(
     )
     check_pairs(sample)
     plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs, in_sample, reference=reference)
-    test = Test("gcm", _TITLE, residuals, conclude, null_text=None if margin is None else outside(margin))
+    null = None if margin is None else outside(margin, scale in SCALES or sample.y.censored)
+    test = Test("gcm", _TITLE, _scores_for(sample, scale), conclude, null_text=null, takes_censored=True)
     return run(test, sample, plan, Models.of(learner, x_model))
 
 
@@ -135,22 +149,37 @@ def gcm_from_residuals(
     return from_residuals("gcm", _TITLE, conclude, sample, rng, reference)
 
 
+def _scores_for(sample: Sample, scale: str) -> Callable[[Fits], Scores]:
+    if not sample.y.censored:
+        return partial(ratio_scores, response=SCALES[scale]) if scale in SCALES else residuals
+    if scale == "odds_ratio":
+        raise ValueError(
+            f"{sample.y.names[0]!r} holds censored times, whose effect is a hazard ratio; leave out scale."
+        )
+    return hazard_scores
+
+
 def _conclude(
     scores: Scores, seed: int, statistic: str, alternative: str, margin: float | None, n_resamples: int
 ) -> Outcome:
+    ratios = scores.ratios if isinstance(scores, RatioScores) else ()
+    effect, difference, contrasts = None, None, tuple[Effect, ...]()
     if scores.left.shape[1] == scores.right.shape[1] == 1:
         outcome = studentised_mean(scores, alternative)
-        effect = replace(slope(scores, effect_names(scores.sample.x)[0]), pvalue=outcome.pvalue)
-        contrasts: tuple[Effect, ...] = ()
+        if not scores.sample.y.censored:
+            difference = replace(slope(scores, effect_names(scores.sample.x)[0]), pvalue=outcome.pvalue)
+        effect = (
+            replace(tested(ratios[0], alternative, outcome.statistic), pvalue=outcome.pvalue) if ratios else difference
+        )
     else:
-        effect, contrasts = None, partial_slopes(scores, alternative)
+        contrasts = tuple(tested(ratio, alternative) for ratio in ratios) or partial_slopes(scores, alternative)
     if margin is not None:
         outcome = equivalence(effect, margin)
     elif statistic == "quadratic":
         outcome = quadratic_mean(scores)
     elif effect is None:
         outcome = _largest(scores, alternative, n_resamples, seed)
-    diagnostics = (error_to_explain_covariance(outcome, scores) if margin is None else {}) | robustness(effect)
+    diagnostics = (error_to_explain_covariance(outcome, scores) if margin is None else {}) | robustness(difference)
     return replace(outcome, effect=effect, contrasts=contrasts, residuals=scores.residuals, diagnostics=diagnostics)
 
 

@@ -1,0 +1,188 @@
+"""The score test of an outcome's working model, and the ratios at which it is zero."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import copysign, exp, inf, nan, sqrt
+
+import numpy as np
+
+from pycit._base import Array
+from pycit._data import Columns
+from pycit._designs import Summands
+from pycit._engine import Scores, studentised_mean
+from pycit._engine.outcome import tail
+from pycit._engine.residuals import residuals
+from pycit._engine.slopes import effect_names, generalised_inverse
+from pycit._nuisance import Fits
+from pycit._product_law import ORDINARY_LEVELS, Tolerance
+from pycit._responses.base import Response, Terms
+from pycit._responses.hazard import Hazard
+from pycit._responses.working import Nuisance, Working
+from pycit.results import Effect
+from pycit.results.profile import Profile
+
+_NEAR_NULL = 0.1  # the sd of x's part of the predictor; the fit at zero errs by its cube
+_MAX_STEPS, _LARGEST_STEP = 12, 1.5  # of Newton's method; the step is x's part's root mean square
+_CONVERGED = 0.02  # a step in standard errors, after which the next would be a few thousandths of it
+_STILL_MOVING = 0.3  # a last step's largest change in the predictor, where the estimate has no finite value
+
+
+@dataclass(frozen=True)
+class _WithRemainder(Summands):
+    remainder: Array | float = 0.0
+
+    def matrix(self) -> Array:
+        return super().matrix() + self.weighted(np.reshape(self.remainder, (len(self.left), -1)))
+
+
+@dataclass(frozen=True)
+class RatioScores(Scores):
+    """A score is `left` times `right`, plus a `remainder` (rows x left x right) where x's centre moves with time."""
+
+    remainder: Array | None = None
+    ratios: tuple[Effect, ...] = ()
+
+    @property
+    def summands(self) -> Summands:
+        plain = super().summands
+        return plain if self.remainder is None else _WithRemainder(**vars(plain), remainder=self.remainder)
+
+    def mapped(self, function: Callable[[Array], Array]) -> Scores:
+        if self.remainder is None:
+            return super().mapped(function)
+        remainder = np.stack([function(part) for part in self.remainder.transpose(2, 0, 1)], axis=2)
+        return replace(super().mapped(function), remainder=remainder)  # type: ignore[call-arg]
+
+
+def ratio_scores(fits: Fits, response: type[Response]) -> RatioScores:
+    """Where b is zero, the score is that of a difference. So the test is the same on every scale."""
+    whole = fits.unsplit()
+    response.read(whole.split.sample.y)
+    scores = residuals(fits)
+
+    def estimate() -> tuple[str, tuple[Effect, ...]]:
+        problem = Problem(whole, response, whole.split.sample.x)
+        return problem.nuisance.description, problem.ratios(problem.nuisance.near_estimate())
+
+    fits.report.settings[f"{response.name} given z"], ratios = fits.common.get("ratios", estimate)
+    return RatioScores(**vars(scores), ratios=ratios)
+
+
+def hazard_scores(fits: Fits) -> RatioScores:
+    """Each row's integral of x, centred in the risk set, against its martingale under the null."""
+    problem = Problem(fits, Hazard, fits.split.sample.x)
+    working = problem.nuisance.at_null()
+    terms = working.terms()
+    scores = problem.at_test_rows(problem.scores(working, terms, fits.plan.tolerance))
+
+    def estimate() -> tuple[Effect, ...]:
+        if not isinstance(fits.split.rows["train"], slice):
+            whole = Problem(fits.unsplit(), Hazard, fits.split.sample.x)
+            return whole.ratios(whole.nuisance.near_estimate())
+        step, size = problem.newton_step(terms)
+        if size < _NEAR_NULL and not fits.plan.in_sample:
+            return problem.ratios(working, terms)
+        return problem.ratios(problem.nuisance.near_estimate(step))
+
+    return replace(scores, ratios=fits.common.get("ratios", estimate))
+
+
+class Problem:
+    """One split's outcome and some columns `x`, with the rows in the order that the outcome needs."""
+
+    def __init__(self, fits: Fits, kind: type[Response], x: Columns) -> None:
+        sample, self._fits = fits.split.sample, fits
+        y, self._estimand = kind.read(sample.y)
+        training = np.zeros(len(sample), bool)
+        training[fits.split.rows["train"]] = True
+        self._order = order = kind.order(y)
+        if order is not None:
+            sample, x, y, training = sample.take(order), x.take(order), y[order], training[order]
+        self._sample, self.response = sample, kind(y, sample.design.weights)
+        self.nuisance = Nuisance(fits, sample, self.response, x, training)
+
+    def scores(
+        self, working: Working, terms: Terms, tolerance: Tolerance | None, spread: Array | None = None
+    ) -> RatioScores:
+        """With `spread` moved from y's residual to x's, the two are nearer to independent where b is not zero."""
+        scale = 1.0 if spread is None else spread[:, None]
+        left, right = terms.centred * scale, terms.residuals[:, None] / scale
+        left_out = None if working.unit_change is None else left + working.unit_change * scale
+        leverage = working.leverage if self._sample.design.units is None else None
+        fitted = np.column_stack([working.x_mean, working.periods[0].predictor])
+        remainder = (terms.scores - left * right)[:, :, None]
+        return RatioScores(
+            self._sample, None, left, right, fitted, tolerance, leverage, left_out, (left, right), {}, remainder
+        )
+
+    def at_test_rows(self, scores: RatioScores) -> RatioScores:
+        """In their first order, and noted in the split's report."""
+        places = np.arange(len(self._sample))
+        if self._order is not None:
+            places[self._order] = places.copy()
+        places, report = places[self._fits.split.rows["test"]], self._fits.report
+        arrays = {
+            name: value.take(places, axis=0) for name, value in vars(scores).items() if isinstance(value, np.ndarray)
+        }
+        pair = arrays["left"], arrays["right"]
+        report.residuals.update(x=pair[0], y=pair[1][:, :1])
+        report.settings["events"] = f"{np.count_nonzero(self.response.y > 0):,}"
+        report.settings[f"{self.response.name} and x given z"] = self.nuisance.description
+        return replace(scores, sample=self._fits.split.test, residuals=pair, **arrays)  # type: ignore[arg-type]
+
+    def newton_step(self, terms: Terms) -> tuple[Array, float]:
+        """In the coefficients; and the root mean square of its change in the predictor, before it was cut short."""
+        step = generalised_inverse(terms.information)[0] @ (self.response.weights @ terms.scores)
+        size = sqrt(np.mean((terms.centred @ step) ** 2))
+        return step / max(1.0, size / _LARGEST_STEP), size
+
+    def ratios(self, working: Working, terms: Terms | None = None) -> tuple[Effect, ...]:
+        """One for each dense column of x, given the others. `terms` are the working model's, if they are at hand."""
+        change, terms = np.zeros_like(working.coefficients), terms or working.terms()
+        identified, reach = generalised_inverse(terms.information)[1], np.ptp(working.periods[0].x, axis=0)
+        for _ in range(_MAX_STEPS):
+            step = self.newton_step(terms)[0]
+            change, moving = change + step, np.abs(step) * reach > _STILL_MOVING
+            if step @ terms.information @ step < _CONVERGED**2:
+                break
+            terms = working.terms(change)
+        inverse, effects = generalised_inverse(terms.information)[0], []
+        for j, name in enumerate(effect_names(self._sample.x)):
+            effect = Effect(self._estimand, nan, nan, name=name, is_ratio=True)
+            if identified[j] and inverse[j, j] > 0:
+                line = working.along(change, inverse[j] / inverse[j, j])
+                effect = self._traced(effect, line, working.coefficients[j] + change[j], bool(moving[j]))
+            effects.append(effect)
+        return tuple(effects)
+
+    def _traced(self, effect: Effect, line: Working, coefficient: float, unbounded: bool) -> Effect:
+        ordinary = self._fits.plan.tolerance and ORDINARY_LEVELS
+
+        def scores_at(value: float, tolerance: Tolerance | None) -> tuple[Scores, float]:
+            terms = line.terms(np.array([value - coefficient]))
+            spread = self.response.spread(terms, value * terms.centred[:, 0])
+            return self.scores(line, terms, tolerance, spread), float(terms.information[0, 0])
+
+        def statistic(value: float, tolerance: Tolerance | None = ordinary) -> float:
+            return studentised_mean(scores_at(value, tolerance)[0], "two-sided").statistic
+
+        start = 0.0 if unbounded else coefficient
+        scores, information = scores_at(start, ordinary)
+        covariance, df = scores.variance()
+        error = sqrt(covariance[0, 0]) / information
+        profile = Profile.traced(statistic, start, statistic(start) if unbounded else 0.0, error)
+        if self._sample.x.dense_width > 1:  # otherwise the test itself gives the statistic at zero
+            profile = profile.through_zero(statistic(0.0, self._fits.plan.tolerance), coefficient)
+        estimate = exp(copysign(inf, coefficient) if unbounded else min(coefficient, 700))
+        return replace(
+            effect, estimate=estimate, std_error=inf if unbounded else error, df=float(df[0]), profile=profile
+        )
+
+
+def tested(ratio: Effect, alternative: str, statistic: float | None = None) -> Effect:
+    """With its p-value. The interval is made to agree with the `statistic` of a test of this ratio alone."""
+    if ratio.profile is None:
+        return ratio
+    profile = ratio.profile if statistic is None else ratio.profile.through_zero(statistic, ratio.coefficient)
+    at_zero = profile.statistic(0.0) if statistic is None else statistic
+    return replace(ratio, profile=profile, pvalue=tail(at_zero, alternative, ratio.df))
