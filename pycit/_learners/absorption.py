@@ -11,7 +11,7 @@ from pycit._kernels.groups import add_group_sums, add_group_values
 from pycit._kernels.jit import plain
 from pycit._learners.iterative import conjugate_gradients
 
-EXACT, ROUGH = 1e-10, 1e-2  # the relative residual at which conjugate gradients stop
+EXACT, ROUGH = 1e-9, 0.1  # the relative residual at which conjugate gradients stop
 _MAX_STEPS = 5000
 
 

@@ -8,7 +8,7 @@ from math import sqrt
 import numpy as np
 
 from pycit._base import Array, Data, LearnerLike, Option, Rng, check_flag
-from pycit._data import Columns, as_sample
+from pycit._data import Columns, Sample, as_sample
 from pycit._engine import (
     DEFAULT_RESAMPLES,
     Outcome,
@@ -127,8 +127,9 @@ def _discrete_column(role: Columns) -> str | None:
 def _conclude(
     scores: Scores, seed: int, studentize: bool, alternative: str, n_resamples: int, trends: Learner | None = None
 ) -> Outcome:
-    z = scores.sample.z
-    x_ranks, y_ranks = ([_ranks(column, z, trends) for column in side.T] for side in (scores.left, scores.right))
+    x_ranks, y_ranks = (
+        [_ranks(column, scores.sample, trends) for column in side.T] for side in (scores.left, scores.right)
+    )
     order = EXTREMENESS[alternative]
     # The observed value comes first; each place keeps its most extreme pair of columns.
     extreme = None
@@ -142,10 +143,10 @@ def _conclude(
     return replace(rank_among(observed, null, name, "permutations", alternative), residuals=scores.residuals)
 
 
-def _ranks(residual: Array, z: Columns, trends: Learner | None) -> Array:
+def _ranks(residual: Array, sample: Sample, trends: Learner | None) -> Array:
     # Rounding error must not order residuals that are equal.
     ranks = centred_ranks(np.round(residual / (residual.std() or 1.0), 9))
-    if trends is None or not z.informative:
+    if trends is None or not sample.z.informative:
         return ranks
-    trend = trends.left_out(z, numbers(ranks), FitPlan(0)).in_sample(ranks[:, None])[:, 0]
+    trend = trends.left_out(sample.z, numbers(ranks), FitPlan(0, sample.design)).in_sample(ranks[:, None])[:, 0]
     return ranks if np.ptp(trend) < _FLAT * len(ranks) else ranks - trend
