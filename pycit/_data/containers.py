@@ -136,6 +136,8 @@ def _read_narwhals(series: Series[Any], name: str) -> Block:
         codes[present.to_numpy()] = cells.replace_strict(labels, range(len(labels)), return_dtype=nw.Int64).to_numpy()
     if dtype == nw.String:
         return coded(codes, labels, name, declared=False)
+    if dtype == nw.Categorical and series.implementation.is_polars():  # listed as first seen, which no user chose
+        return coded(codes, labels, name, True, _categories(sorted(labels), ordered=False))
     own = _categories(series.cat.get_categories().to_list(), nw.is_ordered_categorical(series))
     return coded(codes, labels, name, True, own)
 

@@ -127,6 +127,11 @@ def test_two_spellings_of_a_letter_are_one_label():
         assert z.frame(dummies=False, own_codes=True).z.nunique() == 2
 
 
+def test_a_polars_categorical_has_no_order_of_its_own_but_an_enum_has():
+    for dtype, order in ((pl.Categorical, ("a", "m", "z")), (pl.Enum(["z", "m", "a"]), ("z", "m", "a"))):
+        assert read_column(pl.Series(["m", "z", "a"], dtype=dtype), "g").categories.labels == order
+
+
 def test_a_categorical_keeps_its_own_codes_for_a_model_that_was_trained_on_them():
     own = pd.Categorical(["low", "high"] * 30, ["none", "low", "high"], ordered=True)
     sample = as_sample("y ~ x | a + g", data={"x": X, "y": Y, "a": A, "g": own})
