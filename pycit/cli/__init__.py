@@ -31,11 +31,12 @@ def _run(argv: Sequence[str] | None) -> int:
 
     try:
         arguments = build_parser().parse_args(argv)
-        inputs = [value for name, value in vars(arguments).items() if name in ("file", "graph", "unlabeled")]
+        given = vars(arguments)
+        inputs = [*given.get("files", ()), *(given[name] for name in ("graph", "unlabeled") if name in given)]
         destination = Destination(arguments.output, arguments.format, inputs)
         with warnings.catch_warnings(record=True) as caught:  # held back, so that a failure is one line
             report = run_command(arguments)
-        destination.write(report, vars(arguments).get("preface", ""))
+        destination.write(report, given.get("preface", ""))
         for message in dict.fromkeys(str(warning.message) for warning in caught):
             _say("warning", message)
         if getattr(report, "partial", False):  # the rows that had finished are written

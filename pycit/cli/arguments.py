@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib.metadata import version
 from typing import NoReturn
 
 from pycit._base import Option
 from pycit.analysis import by_group, check_dag, compare, screen, simulate_size
+from pycit.analysis.sensitivity import sensitivity
 from pycit.cli.flags import Columns, Function, add_flags
 from pycit.cli.output import FORMATS
 from pycit.methods import TESTS
@@ -26,6 +27,7 @@ _OPERANDS = {"demo": "[FORMULA]", "screen": "FILE Y", "dag": "FILE GRAPH_FILE"}
 _EXAMPLES = {
     "test": [
         'pycit test trial.csv "outcome ~ dose | age + C(site)" --seed 0',
+        'pycit test trial.sav "Surv(days, died) ~ arm | age" --cluster clinic',
         'pycit test trial.xlsx "outcome ~ dose | ." --method rbpt --output result.tex',
         'pycit test trial.dta "outcome ~ dose | age" --by site --adjust holm',
         'pycit test - "outcome ~ dose | age" --format json < trial.csv',
@@ -37,6 +39,7 @@ _EXAMPLES = {
         "pycit screen genes.parquet outcome --given age sex --no-others",
     ],
     "dag": ["pycit dag trial.csv graph.txt", "pycit dag trial.csv graph.txt --latent frailty --method gcm"],
+    "sensitivity": ['pycit sensitivity trial.csv "outcome ~ dose | age + sex" --benchmark age --multiples 1 2 5'],
     "size": ['pycit size trial.csv "outcome ~ dose | age" --method rbpt --n-sim 500'],
     "demo": ["pycit demo", 'pycit demo "progression ~ age | ." --method cpt'],
 }
@@ -115,6 +118,18 @@ def build_parser() -> argparse.ArgumentParser:
     _add_keywords(sub, [check_dag], ["latent", "unlabeled"])
     _add_names(sub, "--latent", "Nodes that were not measured, beside those that the graph marks.", "NODE")
 
+    sub = command("sensitivity", "Say how strong an omitted confounder would have to be to explain an effect away.")
+    _add_keywords(sub, [sensitivity], ["benchmark", "scale", "margin"], ["gcm"])
+    _add_names(sub, "--benchmark", "Covariates whose strength the confounder is compared with.")
+    sub.add_argument(
+        "--benchmark-group",
+        dest="benchmark",
+        nargs="+",
+        action="append",
+        metavar="COLUMN",
+        help="Covariates that count as one benchmark.",
+    )
+
     _add_keywords(command("size", "Simulate a test's false-positive rate on this data."), [simulate_size], [])
 
     sub = command("demo", "Run a test on the diabetes data that scikit-learn ships.")
@@ -129,9 +144,11 @@ def _layout(examples: list[str]) -> dict[str, Option]:
     return {"epilog": epilog, "formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
 
 
-def _add_keywords(parser: argparse.ArgumentParser, analyses: list[Function], left_out: list[str]) -> None:
+def _add_keywords(
+    parser: argparse.ArgumentParser, analyses: list[Function], left_out: list[str], methods: Iterable[str] = TESTS
+) -> None:
     tests = parser.add_argument_group("options of the tests (in brackets: those that take one)")
-    keywords = add_flags(tests, TESTS.values(), left_out)
+    keywords = add_flags(tests, [TESTS[name] for name in methods], left_out)
     keywords += add_flags(parser, analyses, keywords + left_out)
     parser.set_defaults(keywords=keywords)
 
@@ -142,13 +159,18 @@ def _add_names(parser: argparse._ActionsContainer, flag: str, purpose: str, meta
 
 def _add_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", metavar="FILE", help="Text, Parquet, Excel, Stata, SPSS, SAS or .rds; - is standard input."
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="Text, Parquet, Excel, Stata, SPSS, SAS or .rds; - is standard input. "
+        "Several files are multiple imputations of one table.",
     )
     reading = parser.add_argument_group("reading the file")
     reading.add_argument("--sep", type=_separator, help="One character, or 'tab'. By default it is detected.")
     reading.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','. By default detected.")
     reading.add_argument("--encoding", type=_encoding, help="By default UTF-8, UTF-16 or Windows-1252, as detected.")
     _add_names(reading, "--na-values", "Cells that mean a missing value, in place of NA, N/A and the like.", "TEXT")
+    reading.add_argument("--imputation", metavar="COLUMN", help="Numbers the imputations that one file holds.")
     reading.add_argument("--sheet", help="The sheet's name, if a workbook has several tables.")
 
 

@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pycit._base import Option
+from pycit._data.roles import Reader
 from pycit.analysis import by_group, check_dag, compare, screen, simulate_size
 from pycit.analysis.graphs.reading import as_dag
 from pycit.analysis.keywords import DESIGN_KEYWORDS, check_method, listed
+from pycit.analysis.sensitivity import sensitivity
 from pycit.cli.flags import Function, flag_of, keywords_of, keywords_of_tests
+from pycit.cli.imputations import unstack
 from pycit.cli.options import ReadOptions
 from pycit.cli.selection import Selection
 from pycit.methods import TESTS
@@ -21,7 +24,13 @@ from pycit.results.report import Report
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_ANALYSES: dict[str, Function] = {"compare": compare, "screen": screen, "dag": check_dag, "size": simulate_size}
+_ANALYSES: dict[str, Function] = {
+    "compare": compare,
+    "screen": screen,
+    "dag": check_dag,
+    "sensitivity": sensitivity,
+    "size": simulate_size,
+}
 _LABEL_KEYWORDS, _TIME_KEYWORDS = ("by", "cluster", "strata"), ("time",)
 _LATENT_ADVICE = "Mark a node that was not measured as [latent], or name it with --latent."
 
@@ -32,16 +41,19 @@ def run_command(arguments: Namespace) -> Report:
     options = {keyword: given[keyword] for keyword in arguments.keywords if keyword in given}
     function = _choose_function(arguments, options)
     if "formula" in given and "~" not in arguments.formula:
-        raise ValueError(f"The formula {arguments.formula!r} must have the form 'y ~ x | z' or 'y ~ x'.")
+        raise ValueError(
+            f"The formula {arguments.formula!r} must have the form 'y ~ x | z' or 'y ~ x'. It needs quotes."
+        )
     selection = _selection(arguments)
     if function is check_dag:
         return _check_graph(arguments, selection, options)
-    data = _diabetes() if arguments.command == "demo" else _read(arguments.file, selection, arguments)
+    data = _diabetes() if arguments.command == "demo" else _read_data(selection, arguments)
+    table = data[0] if isinstance(data, list) else data
     if "unlabeled" in options:
-        alike = Selection(names=frozenset(data.columns), labels=frozenset(selection.typed_as_labels()), optional=True)
+        alike = Selection(names=frozenset(table.columns), labels=frozenset(selection.typed_as_labels()), optional=True)
         options["unlabeled"] = _read(options["unlabeled"], alike, arguments)
     if function is screen:
-        features = _features(arguments, data)
+        features = _features(arguments, table)
         return screen(data, arguments.y, features, given=arguments.given, **options)
     return function(arguments.formula, data=data, **options)
 
@@ -53,6 +65,8 @@ def _choose_function(arguments: Namespace, options: dict[str, Option]) -> Functi
     if function is compare:
         names = ",".join(arguments.methods or TESTS).split(",")
         methods = options["methods"] = [check_method(name, "--methods") for name in names]
+    elif function is sensitivity:
+        methods, options["benchmark"] = ["gcm"], arguments.benchmark
     else:
         methods = [options.get("method", keywords_of(function)["method"].default)]
     subject = " or ".join(methods)
@@ -80,14 +94,14 @@ def _check_graph(arguments: Namespace, selection: Selection, options: dict[str, 
     graph = path.read_text(detect_encoding(path) if path.is_file() else "utf-8")
     nodes = as_dag(graph, listed(arguments.latent)).observed
     selection = replace(selection, names=selection.names.union(nodes), advice=_LATENT_ADVICE)
-    return check_dag(graph, _read(arguments.file, selection, arguments), latent=arguments.latent, **options)
+    return check_dag(graph, _read_data(selection, arguments), latent=arguments.latent, **options)
 
 
 def _features(arguments: Namespace, data: DataFrame) -> list[str | dict[str, list[str]]]:
     groups = {name: columns for name, *columns in arguments.group or ()}
     if len(groups) < len(arguments.group or ()) or not all(groups.values()):
         raise ValueError("Each --group takes a name of its own, and then its columns.")
-    used = _selection(arguments).names
+    used = _selection(arguments).names.union(Reader(data).names_in(arguments.y, "y") or ())
     singles = arguments.features or [name for name in data.columns if name not in used]
     return [*singles, *({name: columns} for name, columns in groups.items())]
 
@@ -99,16 +113,24 @@ def _selection(arguments: Namespace) -> Selection:
     def named(*keywords: str) -> frozenset[str]:
         return frozenset(name for keyword in keywords for name in listed(given.get(keyword) or None))
 
-    names = named("y", "by", "features", "given", *DESIGN_KEYWORDS)
+    names = named("y", "by", "imputation", "features", "given", *DESIGN_KEYWORDS)
     names = names.union(*(columns for _, *columns in given.get("group") or ()))
     others = arguments.command == "screen" and not arguments.features
     return Selection(given.get("formula", ""), names, named(*_LABEL_KEYWORDS), named(*_TIME_KEYWORDS), others)
 
 
+def _read_data(selection: Selection, arguments: Namespace) -> DataFrame | list[DataFrame]:
+    """Return the table, or a list of its imputations."""
+    tables = [_read(file, selection, arguments) for file in arguments.files]
+    if arguments.imputation:
+        return [rows for table in tables for rows in unstack(table, arguments.imputation)]
+    return tables if len(tables) > 1 else tables[0]
+
+
 def _read(file: str, selection: Selection, arguments: Namespace) -> DataFrame:
     from pycit.cli.files import read_table
 
-    sheet = arguments.sheet if file == arguments.file else None
+    sheet = arguments.sheet if file in arguments.files else None
     na_values = None if arguments.na_values is None else tuple(arguments.na_values)
     return read_table(
         file, ReadOptions(selection, arguments.sep, arguments.decimal, arguments.encoding, sheet, na_values)

@@ -6,7 +6,7 @@ import argparse
 import ast
 import inspect
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 
 from pycit._base import Option
 from pycit.analysis.keywords import DESIGN_KEYWORDS, listed
@@ -32,6 +32,8 @@ _SPECS = {TESTS[name]: spec for name, spec in SPECS.items()}
 _SPECIAL: dict[str, dict[str, Option]] = {
     "rng": {"type": int, "metavar": "N"},
     "unlabeled": {"type": str, "metavar": "FILE"},
+    "multiples": {"type": float, "nargs": "+", "metavar": "K"},
+    "effect": {"type": str, "metavar": "NAME"},
     "method": {"type": str.lower, "choices": TESTS, "metavar": "TEST"},
     **{design: {"type": str, "metavar": "COLUMN", "action": Columns} for design in DESIGN_KEYWORDS},
 }
@@ -44,6 +46,8 @@ _HELP = {
     "alpha": "The level at which a test rejects; with --adjust, the family-wise error or false discovery rate.",
     "others": "Condition each test on the other features too.",
     "separators": 'Test a missing edge given each minimal set that separates its ends ("all"), or given "one".',
+    "multiples": "How many times as strong as each benchmark the confounder is taken to be.",
+    "effect": "Where x has several levels or columns, the one in question, as the test's summary names it.",
     "n_sim": "Simulated responses, at most a million.",
     "null": '"residuals" is a flexible fit of y on z plus the residuals of rows with similar z; "strata" moves z to '
     "a grid and shuffles y in each cell, which suits a z of one or two columns.",
@@ -66,7 +70,8 @@ def with_flags(message: str) -> str:
         keyword, negated, *value = match.groups("")
         return f"{flag_of(f'no_{keyword}' if negated else keyword)} {''.join(value)}".strip()
 
-    keywords = "|".join([*keywords_of_tests(), "others", "separators", "latent"])
+    keywords = "|".join([*keywords_of_tests(), *_HELP, "latent", "benchmark"])
+    message = message.replace("the list of completed frames as data=", "the completed files")
     return re.sub(rf"""(?<![\w'])({keywords})=(?:True|(False)|['"](\w+)['"]|([\d.]*\d))?""", as_flag, message)
 
 
@@ -88,7 +93,7 @@ def keywords_of_tests() -> dict[str, list[str]]:
     return takers
 
 
-def add_flags(group: argparse._ActionsContainer, functions: Iterable[Function], taken: Collection[str]) -> list[str]:
+def add_flags(group: argparse._ActionsContainer, functions: Collection[Function], taken: Collection[str]) -> list[str]:
     """Add a flag for each keyword that is not yet `taken`, and return those keywords.
 
     A flag that is not given sets nothing, so every default is the library's own.
@@ -103,7 +108,7 @@ def add_flags(group: argparse._ActionsContainer, functions: Iterable[Function], 
         if isinstance(keywords_of(owned_by[0])[keyword].default, bool):
             settings = {"action": argparse.BooleanOptionalAction}
         settings |= _SPECIAL.get(keyword, {})
-        settings["help"] = _help(keyword, owned_by).replace("%", "%%")
+        settings["help"] = _help(keyword, owned_by, len(functions)).replace("%", "%%")
         flags = group.add_mutually_exclusive_group() if keyword in _NEGATIONS else group
         flags.add_argument(flag_of(keyword), dest=keyword, default=argparse.SUPPRESS, **settings)
         if keyword in _NEGATIONS:
@@ -120,7 +125,7 @@ def _value(text: str) -> object:
         return text
 
 
-def _help(keyword: str, functions: list[Function]) -> str:
+def _help(keyword: str, functions: list[Function], n_offered: int) -> str:
     """Give each meaning that the keyword has, its default if it has just one, and the tests that take it."""
     meanings: dict[str, list[Function]] = {}
     for function in functions:
@@ -131,7 +136,7 @@ def _help(keyword: str, functions: list[Function]) -> str:
         takers = [name for name, test in TESTS.items() if test in sharers]
         parts += [meaning] if meaning else []
         parts += [f"Default: {defaults.pop()}."] if len(defaults) == 1 and defaults != {"None"} else []
-        parts += [f"[{', '.join(takers)}]"] if 0 < len(takers) < len(TESTS) else []
+        parts += [f"[{', '.join(takers)}]"] if 0 < len(takers) < n_offered else []
     return " ".join(parts)
 
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from pycit._data import check_names
 from pycit._data.blocks import label_key
+from pycit._data.censored import is_surv_call
+from pycit._data.expressions import parse_code
 from pycit._data.formula import parse_formula, variables_of
 
 _NAME = r"(?:`([^`]+)`|([^\W\d]\w*))"
@@ -42,11 +44,14 @@ class Selection:
 
     def typed(self) -> set[str]:
         """Return every name that the user typed, whether the question uses it or takes it out."""
-        return _found(_ANY_NAME, self.formula) | self.names
+        return _found(_ANY_NAME, self._code()) | self.names
 
     def typed_as_labels(self) -> set[str]:
         """Return the names whose cells are ids or levels."""
-        return _found(_AS_LABELS, self.formula) | self.labels
+        return _found(_AS_LABELS, self._code()) | self.labels
+
+    def _code(self) -> str:
+        return " + ".join([self.formula, *filter(is_surv_call, self.names)])
 
     def count_in(self, cells: Sequence[str]) -> int:
         """Return how many of the typed names are among these cells."""
@@ -64,6 +69,8 @@ class Selection:
     def choose(self, header: Sequence[str]) -> list[Column]:
         """Return the columns to read, in the file's order. Raise if the file lacks one."""
         names, used = self.spelled(header), set(self.names)
+        for call in filter(is_surv_call, self.names.difference(names)):  # as a screen's y
+            used = (used - {call}).union(map(str, parse_code(call, names).columns()))
         if self.formula:
             used.update(name for part in parse_formula(self.formula, names, ()) for name in variables_of(part))
         try:

@@ -219,7 +219,7 @@ def test_each_warning_is_one_line(capsys):
     assert len(lines) == 2 and all(line.startswith("pycit: warning: ") for line in lines)
 
 
-@pytest.mark.parametrize("command", ["", "test", "compare", "screen", "dag", "size", "demo"])
+@pytest.mark.parametrize("command", ["", "test", "compare", "screen", "dag", "sensitivity", "size", "demo"])
 def test_help_has_examples(capsys, command):
     with pytest.raises(SystemExit, match="0"):
         main([*command.split(), "--help"])

@@ -197,7 +197,8 @@ def test_the_classes_of_r(run):
     DATA.to_csv("d.csv", index=False)
     subprocess.run(["Rscript", "--vanilla", "-"], input=_R_TABLE.encode(), check=True)
     table = DATA.assign(
-        k=np.digitize(DATA.x, [3, 5]), named=pd.Categorical.from_codes(DATA.x.astype(int) % 3, ["low", "mid", "high"])
+        k=(np.digitize(DATA.x, [3, 5]) - 1) % 3,
+        named=pd.Categorical.from_codes(DATA.x.astype(int) % 3, ["low", "mid", "high"]),
     )
     for formula, expected in {
         FORMULA: pvalue(),
