@@ -22,10 +22,17 @@ _MAX_TYPICAL_DRAWS = 16
 # Of a refit's part in x, in its own root mean square. Unbounded, one far x would cost the real fit more
 # than all else gains it, and cost the refits nothing.
 _REFIT_BOUND = 2.5
+_LEAST_SHARE, _CLEAR_CHI_SQUARE = 1 / 3, 16.0
 
 
 class AdditiveFamily(Family):
     def fit(self, resampled: bool = False) -> JointModel:
+        return self._fit(resampled, shrunken=False)
+
+    def fit_to_average(self) -> JointModel:
+        return self._fit(resampled=False, shrunken=True)
+
+    def _fit(self, resampled: bool, shrunken: bool) -> JointModel:
         train, test, fits = self.split.train, self.split.test, self.fits
         x_fits = fits.on_training_rows() if resampled else fits
         reduced_train, reduced_test = (_reduced_fit(fits, part, resampled) for part in PARTS)
@@ -37,10 +44,15 @@ class AdditiveFamily(Family):
             on_train, on_test = self._features([x_fits.conditional(part) for part in PARTS], reduced_train)
         x, residual, weights = train.x.values, train.y.dense() - reduced_train, train.design.weights
         residual = residual if weights is None else residual * weights[:, None]
-        coefficients = Shrinker(on_train, residual, x[None]).fit(Observed(x).tiles())
+        shrinker = Shrinker(on_train, residual, x[None])
+        coefficients = shrinker.fit(Observed(x).tiles())
         at_z = AdditiveAtZ(reduced_test, on_test, coefficients)
         prediction = predict_at(at_z, test.x.values)
         self.record(at_z.description, prediction - reduced_test + _reduced_fit(fits, "test", False))
+        if shrunken:
+            share = _share_to_keep(shrinker.chi_square(coefficients))
+            coefficients, prediction = share * coefficients, reduced_test + share * (prediction - reduced_test)
+            at_z = AdditiveAtZ(reduced_test, on_test, coefficients)
 
         def x_part(rows: tuple[Columns, Columns] | None) -> Array:
             features, seed = on_train, self.split.stream("unlabeled")
@@ -77,6 +89,16 @@ class AdditiveFamily(Family):
         train, seed = self.split.train, self.split.stream("features")
         part = XPart(train.x, train.z, train.y.dense() - reduced_train, laws[0])
         return part.at(train.z, laws[0], seed), part.at(self.split.test.z, laws[1], seed // 2)
+
+
+def _share_to_keep(chi_square: float) -> float:
+    """Of the part in x, when g is compared with its own average over x.
+
+    Keeping the share s of a part with the score t gives a statistic of about t (1 - s / 2); the loss is Jensen's
+    margin, which guards against a wrong law of x. A third is kept up to t = 4, where power is decided. Beyond
+    that s tends to 1, so the margin is whole where a wrong law could give a large t, and the risk gap is g's own.
+    """
+    return 1 - (1 - _LEAST_SHARE) * _CLEAR_CHI_SQUARE / max(chi_square, _CLEAR_CHI_SQUARE)
 
 
 def _reduced_fit(fits: Fits, part: Part, resampled: bool) -> Array:

@@ -57,6 +57,10 @@ class Family:
 
         return JointModel(at_z, prediction, x_part, _ignores_x(at_z, test.x.values, prediction))
 
+    def fit_to_average(self) -> JointModel:
+        """The g whose loss is compared with that of its own average over x. A user's learner stays as it is."""
+        return self.fit()
+
     def at_test_z(self, fit: Fit) -> AtZ:
         test = self.split.test
         cost = fit_cost(len(test), len(test.z.names), self.fits.models.learner.passes) / _PREDICTIONS_A_FIT

@@ -38,6 +38,10 @@ class Shrinker:
         """Draws x outputs: the root mean square of the fitted part."""
         return np.sqrt(np.abs((coefficients * times(self._gram, coefficients)).sum(axis=0)) / len(self._residual))
 
+    def chi_square(self, coefficients: Array) -> float:
+        """The sum of the squared, studentised scores that one draw's `coefficients` stand for."""
+        return float(((times(self._root @ self._gram, coefficients) / self._noise) ** 2).sum())
+
     def fit(self, tiles: Tiles) -> Array:
         products = sum(self._features.products(rows, draws, self._residual) for rows, draws in tiles)
         scores = times(self._root, np.asarray(products))

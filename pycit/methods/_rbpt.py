@@ -67,7 +67,7 @@ def rbpt(
 
 
 def _loss_gaps(fits: Fits) -> Scores:
-    y, loss, g = fits.split.test.y.dense(), fits.loss, joint_family(fits).fit()
+    y, loss, g = fits.split.test.y.dense(), fits.loss, joint_family(fits).fit_to_average()
     loss.check_convex(y, g.prediction)
     h, average_loss = average(g.at_z, fits.conditional(), y, loss, fits.split.stream("average"))
     # Jensen: under the null, averaging x out cannot raise a convex risk.

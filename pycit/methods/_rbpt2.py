@@ -73,7 +73,7 @@ def rbpt2(
 
 def _loss_gaps(fits: Fits, h_learner: LearnerLike) -> Scores:
     test, family = fits.split.test, joint_family(fits)
-    g = family.fit()
+    g = family.fit_to_average()
     fits.loss.check_convex(test.y.dense(), g.prediction)
     fit = family.regress_on_z(g, as_learner(h_learner))
     fits.report.settings["g given z"] = fit.description
