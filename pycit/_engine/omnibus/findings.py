@@ -12,49 +12,69 @@ from pycit._base import Array
 from pycit._designs import Summands
 from pycit._engine.omnibus.functions import LEAST_SPREAD, normal_scores, polynomials
 from pycit._engine.omnibus.search import Part, Search, Tested
-from pycit._engine.omnibus.wording import aspect, finding, group_names
+from pycit._engine.omnibus.wording import aspect, finding, group_names, jointly, modified, modifier_name
 from pycit.results.omnibus import Component, Profile
 
 _MOST_FINDINGS = 4
 _LISTED = 0.05  # the adjusted p-value of any finding but the first
 _TRIES = 3
+_LEAST_FINE = 0.2  # of the first statistic; a finer part below that may be what taking out the others has left
 
 
 def components(search: Search, strongest: Tested) -> tuple[Component, ...]:
-    found = {_words(search, strongest): strongest}
-    while strongest.adjusted <= _LISTED and len(found) < _MOST_FINDINGS:
-        net = search.with_y(_without(search, [each.part for each in found.values()]))
-        if (further := _next(search, net, set(found))) is None:
-            break
-        found[_words(search, further)] = further
-    listed = [
-        Component(words, each.outcome.statistic, each.outcome.pvalue, each.part.weight, each.adjusted)
-        for words, each in found.items()
-    ]
+    found = [strongest]
+    while strongest.adjusted <= _LISTED and len(found) < _MOST_FINDINGS and (further := _next(search, found)):
+        found.append(further)
     # The strongest of those examined gave the test's p-value, which no other may undercut.
-    rest = [each._replace(pvalue_adjusted=max(each.pvalue_adjusted, strongest.adjusted)) for each in listed[1:]]
-    return listed[0], *sorted(rest, key=lambda each: each.pvalue_adjusted)
+    first, *rest = (
+        Component(
+            _words(search, each.part, [other.part for other in found]),
+            each.outcome.statistic,
+            each.outcome.pvalue,
+            each.part.weight,
+            max(each.adjusted, strongest.adjusted),
+        )
+        for each in found
+    )
+    return first, *sorted(rest, key=lambda each: each.pvalue_adjusted)
 
 
-def _next(search: Search, net: Search, said: set[str]) -> Tested | None:
-    def is_new(part: Part) -> bool:
-        return not any(_sentence(search, part, positive) in said for positive in (True, False))
+def _next(search: Search, found: list[Tested]) -> Tested | None:
+    parts = [each.part for each in found]
+    net, said = search.with_y(_without(search, parts)), {_topic(search, part) for part in parts}
 
-    for part in islice(filter(is_new, net.promising(_LISTED)), _TRIES):
-        if (alone := net.test(part)).adjusted <= _LISTED:
+    def degrees(part: Part) -> tuple[int, int]:
+        return search.x.functions[part.x].degree, search.y.functions[part.y].degree
+
+    fresh = (part for part in net.promising(_LISTED) if _topic(search, part) not in said and not part.together)
+    for part in islice((part for part in fresh if degrees(part)[1] <= 3), _TRIES):
+        alone = net.test(part)
+        least = _LEAST_FINE * abs(found[0].outcome.statistic) * (max(degrees(part)) > 2)
+        if alone.adjusted <= _LISTED and abs(alone.outcome.statistic) >= least:
             whole = search.test(part)
             if whole.adjusted <= _LISTED and whole.outcome.statistic * alone.outcome.statistic > 0:
                 return whole
     return None
 
 
-def _words(search: Search, tested: Tested) -> str:
-    return _sentence(search, tested.part, tested.outcome.statistic > 0)
+def _topic(search: Search, part: Part) -> tuple[object, ...]:
+    """Each is listed once. Only y's mean has more than one for a column of x: its slope, its bend and its waves."""
+    x, y = search.x.functions[part.x], search.y.functions[part.y]
+    if part.modifier is not None:
+        return x.name, y.name, y.degree, _modifier_name(search, part.modifier)
+    return x.name, y.name, y.degree, min(x.degree, 3) if y.degree == 1 else None
 
 
-def _sentence(search: Search, part: Part, positive: bool) -> str:
-    modifier = None if part.modifier is None else search.modifiers.terms[part.modifier]
-    return finding(search.x.functions[part.x], search.y.functions[part.y], modifier, search.modifiers.sources, positive)
+def _modifier_name(search: Search, k: int) -> str:
+    return modifier_name(search.modifiers.terms[k], search.modifiers.sources)
+
+
+def _words(search: Search, part: Part, listed: list[Part]) -> str:
+    x, y, positive = search.x.functions[part.x], search.y.functions[part.y], search.rises(part)
+    if part.modifier is not None:
+        return modified(x, y, search.modifiers.terms[part.modifier], search.modifiers.sources, positive)
+    words = finding(x, y, positive, (x.name, y.name, 1, 1) in (_topic(search, other) for other in listed))
+    return jointly(search.sample.x.names, search.sample.y.names, words) if part.together else words
 
 
 def _without(search: Search, parts: list[Part]) -> Array:
@@ -64,17 +84,18 @@ def _without(search: Search, parts: list[Part]) -> Array:
     def unexplained(columns: Array, by: list[Part]) -> Array:
         if not by:
             return columns
-        regressors = np.hstack([_regressors(search, part) for part in by])
+        regressors = np.hstack([_regressors(search, part) for part in {part._replace(y=0): None for part in by}])
         regressors /= np.linalg.norm(regressors, axis=0) + 1e-300
         return Summands(regressors, columns, weights=search.sample.design.weights).errors
 
+    parts = [part._replace(y=j) for part in parts for j in (y.plain if part.together else [part.y])]
     for name in dict.fromkeys(y.functions[part.y].name for part in parts):
         own, places = [part for part in parts if y.functions[part.y].name == name], y.places(name)
         if not y.functions[places[-1]].of_residual:
             values[:, places] = unexplained(values[:, places], own)
             continue
         means, spreads = ([part for part in own if y.functions[part.y].degree == d] for d in (1, 2))
-        residual = unexplained(y.column(places[0]), means)
+        residual = unexplained(y.values[:, places[:1]], means)
         values[:, places] = 0
         if not residual.any():
             continue
@@ -88,18 +109,18 @@ def _without(search: Search, parts: list[Part]) -> Array:
 
 
 def _regressors(search: Search, part: Part) -> Array:
-    """x's functions that the part's words cover: a slope, a bend, or any curve."""
-    function, places = search.x.functions[part.x], [part.x]
-    if function.level is None and not function.joint:
-        places = search.x.places(function.name)
-        places = places if function.degree > 2 else places[: function.degree + 1]
+    """x's functions that the part's words cover: a slope, a bend, any curve, or all the levels."""
+    function = search.x.functions[part.x]
+    places = search.x.plain + search.x.firsts if part.together else search.x.places(function.name)
+    if function.level is None and function.degree <= 2 and not part.together:
+        places = places[: function.degree + 1]
     columns = search.x.values[:, places]
     if function.degree == 2 and function.of_residual:
         squares = columns[:, :1] ** 2
         columns = np.hstack([columns, squares - squares.mean()])
     if part.modifier is None:
         return columns
-    return np.hstack([columns, columns * search.modifier_at_rows(part.modifier)[:, None]])
+    return np.hstack([columns, columns * search.modifiers.one(part.modifier)[:, None]])
 
 
 def profile(search: Search, part: Part) -> Profile:
@@ -123,7 +144,7 @@ def profile(search: Search, part: Part) -> Profile:
         response, y_label = y.values[:, part.y], f"Mean score for {of_y.name}'s {aspect(of_y)}"
     upper, groups = None, ()
     if part.modifier is not None:
-        upper = search.modifier_at_rows(part.modifier) > 0
+        upper = search.modifiers.one(part.modifier) > 0
         groups = group_names(search.modifiers.terms[part.modifier], search.modifiers.sources)
     independent = design.units is None and design.weights is None
     return Profile(along, response, design.weights, upper, x_label, y_label, x_levels, groups, independent)

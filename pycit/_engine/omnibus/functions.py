@@ -17,6 +17,7 @@ _LONG_TAIL, _WEAK_FIT = 2.0, 0.5  # a residual's skewness, and an R-squared
 _ROWS_A_DEGREE = 8  # apart from those at the most common value
 _ROWS_FOR_TRENDS = 100
 _TREND_DEGREE = 4
+_TREND_REACH = 2.5  # mean absolute deviations, beyond which a trend is drawn in
 LEAST_SPREAD = 0.3  # of the mean, so that no row is magnified much
 
 
@@ -59,7 +60,7 @@ class Number:
     base: Array
     by_value: bool
     degree: int
-    trends: tuple[Array, ...]  # what the functions' means given z chiefly follow
+    trends: tuple[Array, ...]  # what the functions' means given z chiefly follow, each free of units
 
     @classmethod
     def of(cls, values: Array, residual: Array, leverage: Array | None) -> "Number":
@@ -69,7 +70,8 @@ class Number:
         by_value = bool(counts.max() > _ATOM * n or long_tail)
         degree = min(finest_degree(n), max(1, (n - counts.max()) // _ROWS_A_DEGREE))
         inside = residual if leverage is None else residual * np.sqrt(1 - leverage)
-        trends = (values - inside,) if leverage is None else (values - inside, leverage)
+        fitted = (values - inside - values.mean()) / values.std()
+        trends = (fitted,) if leverage is None else (fitted, leverage)
         return cls(values if by_value else residual, by_value, degree, trends)
 
     @cached
@@ -101,8 +103,13 @@ class Number:
 
 def _curves_in(trends: Sequence[Array], functions: Array) -> Array:
     n = functions.shape[1]
-    varying = [trend for trend in trends if trend.std() > ROUNDING * np.abs(trend).max()]
-    if n < _ROWS_FOR_TRENDS or not varying:
+    if n < _ROWS_FOR_TRENDS or not trends:
         return np.zeros_like(functions)
-    basis = np.concatenate([polynomials(normal_scores(trend), _TREND_DEGREE) for trend in varying])
+    centred = np.array(trends)
+    centred -= centred.mean(axis=1, keepdims=True)
+    sizes = np.abs(centred).mean(axis=1, keepdims=True)
+    bounded = np.tanh(centred / np.where(sizes > ROUNDING, _TREND_REACH * sizes, np.inf))
+    # Chebyshev's polynomials, which are about equal in size.
+    basis = np.polynomial.chebyshev.chebvander(bounded, _TREND_DEGREE).transpose(2, 0, 1)[1:].reshape(-1, n)
+    basis -= basis.mean(axis=1, keepdims=True)
     return np.linalg.solve(basis @ basis.T + np.eye(len(basis)), basis @ functions.T).T @ basis

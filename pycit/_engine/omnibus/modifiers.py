@@ -1,6 +1,6 @@
 """Functions of z along which a dependence may change."""
 
-from collections import Counter
+from functools import cache
 from itertools import combinations, combinations_with_replacement
 from math import comb
 from typing import NamedTuple
@@ -8,9 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pycit._base import Array
+from pycit._chunks import row_tiles
 from pycit._data import Columns
 from pycit._engine.omnibus.functions import finest_degree
+from pycit._learners.fit import numbers as as_columns
 from pycit._learners.surface.inputs import Scaler
+from pycit._nuisance.degenerate import ROUNDING
 
 _SCALING_ROWS = 10_000
 _LEAST_LEVEL_ROWS, _LEAST_LEVEL_SHARE = 20, 0.005
@@ -18,6 +21,7 @@ _BOUND = 2.5  # in standard deviations
 _PRODUCTS_A_DEGREE = 10
 _MAX_CURVED_COLUMNS = 40
 _JOINT_DISCOUNT = 0.5
+_ALIKE = 0.8  # a correlation
 
 
 class Source(NamedTuple):
@@ -26,6 +30,7 @@ class Source(NamedTuple):
     name: str
     level: str | None = None
     share: float = 1.0  # of its column
+    n_values: int = 2
 
 
 class Modifier(NamedTuple):
@@ -36,78 +41,80 @@ class Modifier(NamedTuple):
 
 
 class Modifiers:
-    """Each is bounded, and centred and scaled on the rows that it was learned from."""
+    """Each is bounded, with a mean of 0 and a variance of 1 on a spread of the rows."""
 
-    def __init__(self, z: Columns, means: dict[str, Array]) -> None:
-        n, self._z = len(z), z
-        some = slice(None, None, -(-n // _SCALING_ROWS))
-        numbers = [j for j in z.informative if len(z.levels[j] or ()) <= 2]
-        self._columns = z.select(numbers)
-        if means:
-            names = tuple(means)
-            fitted = Columns(
-                np.column_stack([*means.values()]), names, (None,) * len(names), (*range(len(names)),), True
-            )
-            self._columns = self._columns.beside(fitted)
-        sampled = self._columns.take(some)
-        self._scaler = Scaler(sampled)
-        self.sources = [
-            Source(name, None if count > 2 else str(levels[1]) if levels else f"{values.max():g}")
-            for name, levels, count, values in zip(
-                sampled.names, sampled.levels, self._scaler.n_values, sampled.values.T, strict=True
-            )
-        ]
+    def __init__(self, z: Columns, predictions: list[tuple[str, Array]]) -> None:
+        n, some = len(z), slice(None, None, -(-len(z) // _SCALING_ROWS))
+        self._z, self.sources, self._numbers = z, list[Source](), list[Array]()
+        if numbers := [j for j in z.informative if len(z.levels[j] or ()) <= 2]:
+            self._add_numbers(z.select(numbers), some)
+        own = np.array([values[some] for values in self._numbers])
+        for name, values in predictions:
+            # One that follows a single column is better named by that column.
+            if not len(own) or np.abs(_standardised(own) @ _standardised(values[some])).max() < _ALIKE * own.shape[1]:
+                self._add_numbers(as_columns(values, name), some)
         self._levels: list[tuple[int, int]] = []
         for j in sorted(set(z.informative) - set(numbers)):
             counts = np.bincount(z.values[:, j].astype(np.intp))
             common = np.flatnonzero(counts >= max(_LEAST_LEVEL_ROWS, _LEAST_LEVEL_SHARE * n))
             self._levels += [(j, code) for code in common]
             self.sources += [Source(z.names[j], str((z.levels[j] or ())[code]), 1 / len(common)) for code in common]
-        self.terms = self._terms(n, range(len(numbers), len(numbers) + len(means)))
-        self._means = self._sources(some).mean(axis=1, keepdims=True) if self.terms else np.zeros((0, 1))
-        self._centre, self._scale = np.zeros((len(self.terms), 1)), np.ones((len(self.terms), 1))
-        values = self.at(some)
+        self.terms = self._terms(n, range(len(numbers), len(self._numbers)))
+        self._means = [self._source(j, some).mean() for j in range(len(self.sources))]
+        values = self._unscaled(self.terms, some)
         self._centre, spread = values.mean(axis=1, keepdims=True), values.std(axis=1, keepdims=True)
-        self._scale = 1 / np.where(spread > 1e-6, spread, np.inf)
-        self._whole = (values - self._centre) * self._scale if n <= _SCALING_ROWS else None
+        self._scale = 1 / np.where(spread > ROUNDING, spread, np.inf)
+        self._kept = (values - self._centre) * self._scale if n <= _SCALING_ROWS else None
 
     def at(self, rows: slice, chosen: slice = slice(None)) -> Array:
         """Modifiers x rows."""
-        if getattr(self, "_whole", None) is not None:
-            return self._whole[chosen, rows]
-        terms = self.terms[chosen]
-        sources = self._sources(rows)
-        values = np.empty((len(terms), sources.shape[1]))
-        if not terms:
-            return values
-        waves = {(j, 1): source for j, source in enumerate(sources - self._means)}
-        for out, term in zip(values, terms, strict=True):
-            first, *others = Counter(term.sources).items()
-            for j, degree in (first, *others):
-                if (j, degree) not in waves:
-                    waves[j, degree] = np.cos((degree * np.pi / 2) * (1 - sources[j] / _BOUND))
-            out[:] = waves[first]
-            for key in others:
-                out *= waves[key]
+        if self._kept is not None:
+            return self._kept[chosen, rows]
+        values = self._unscaled(self.terms[chosen], rows)
         values -= self._centre[chosen]
         values *= self._scale[chosen]
         return values
 
-    def _sources(self, rows: slice) -> Array:
-        numbers = _BOUND * np.tanh(self._scaler(self._columns.take(rows)).warped / _BOUND)
-        if not self._levels:
-            return numbers
-        columns, codes = np.array(self._levels).T
-        return np.concatenate([numbers, self._z.values[rows].T[columns] == codes[:, None]])
+    def one(self, k: int) -> Array:
+        return self.at(slice(None), slice(k, k + 1))[0]
+
+    def _add_numbers(self, columns: Columns, some: slice) -> None:
+        """Each is kept in (-1, 1), by a map that loses nothing."""
+        scaler = Scaler(sampled := columns.take(some))
+        bounded = np.empty(columns.values.shape[::-1], np.float32 if len(columns) > _SCALING_ROWS else float)
+        for rows in row_tiles(len(columns), _SCALING_ROWS):
+            bounded[:, rows] = np.tanh(scaler(columns.take(rows)).warped / _BOUND)
+        self._numbers += list(bounded)
+        for name, levels, count, top in zip(
+            columns.names, columns.levels, scaler.n_values, sampled.values.max(axis=0), strict=True
+        ):
+            self.sources.append(Source(name, None if count > 2 else str(levels[1]) if levels else f"{top:g}", 1, count))
+
+    def _source(self, j: int, rows: slice) -> Array:
+        if j < len(self._numbers):
+            return self._numbers[j][rows]
+        column, code = self._levels[j - len(self._numbers)]
+        return self._z.values[rows, column] == code
+
+    def _unscaled(self, terms: list[Modifier], rows: slice) -> Array:
+        @cache
+        def wave(j: int, degree: int) -> Array:
+            source = self._source(j, rows)
+            return source - self._means[j] if degree == 1 else np.cos((degree * np.pi / 2) * (1 - source))
+
+        values = np.ones((len(terms), len(range(len(self._z))[rows])))
+        for out, term in zip(values, terms, strict=True):
+            for j in set(term.sources):
+                out *= wave(j, term.sources.count(j))
+        return values
 
     def _terms(self, n: int, means: range) -> list[Modifier]:
         """Each order has the weight 1 / order^2, which its terms share. An order is taken whole or not at all."""
         finest, shares = finest_degree(n), np.array([source.share for source in self.sources])
         terms = [Modifier((j,), share / shares.sum()) for j, share in enumerate(shares)]
-        curved = [j for j, source in enumerate(self.sources) if source.level is None]
         own, room = [j for j in range(len(self.sources)) if j not in means], _PRODUCTS_A_DEGREE * finest
         for order in range(2, finest // 2 + 1):
-            waves = [(j,) * order for j in curved if self._scaler.n_values[j] > order]
+            waves = [(j,) * order for j, source in enumerate(self.sources) if source.n_values > order]
             if len(waves) <= _MAX_CURVED_COLUMNS:
                 terms += [Modifier(wave, 1 / order**2 / len(waves)) for wave in waves]
             if order <= finest // 3 and comb(len(own) + order - 1, order) <= 2 * room:
@@ -121,3 +128,8 @@ class Modifiers:
         """Of different columns, with no level twice."""
         pairs = combinations((self.sources[j] for j in sources), 2)
         return sources[0] != sources[-1] and not any(a.name == b.name and a.level is not None for a, b in pairs)
+
+
+def _standardised(values: Array) -> Array:
+    centred = values - values.mean(axis=-1, keepdims=True)
+    return centred / (centred.std(axis=-1, keepdims=True) + 1e-300)

@@ -67,12 +67,24 @@ class Side:
         values, fitted = np.hstack([self.values, other.values]), np.hstack([self.fitted, other.fitted])
         return Side(self.functions + other.functions, values, fitted, self.residuals, left_out, self.leverage)
 
-    def column(self, j: int) -> Array:
-        return np.ascontiguousarray(self.values[:, j : j + 1])
+    @cached
+    def plain(self) -> list[int]:
+        return [j for j, function in enumerate(self.functions) if function.plain]
 
     def places(self, name: str) -> list[int]:
         """Of one column's functions: the plain ones, and then by degree."""
         return [j for j, function in enumerate(self.functions) if function.name == name]
+
+    @cached
+    def firsts(self) -> list[int]:
+        """For each plain function, its bounded form."""
+        ranks = {f.name: j for j, f in enumerate(self.functions) if f.degree == 1 and not f.plain}
+        return [ranks.get(self.functions[j].name, j) for j in self.plain]
+
+    def kurtoses(self, places: list[int]) -> list[float]:
+        """Zero for a function that z determines."""
+        shares = self.values[:, places] ** 2 / (self.squares[places] + 1e-300)
+        return (len(shares) * np.einsum("nk,nk->k", shares, shares)).tolist()
 
     @cached
     def squares(self) -> Array:

@@ -1,66 +1,58 @@
 """What a part says about x and y, in words."""
 
+from collections.abc import Sequence
+
 from pycit._engine.omnibus.modifiers import Modifier, Source
 from pycit._engine.omnibus.sides import Function
+from pycit.results.wording import list_names
 
 _ASPECTS = {1: "mean", 2: "spread", 3: "skew"}
 
 
 def aspect(y: Function) -> str:
     """What the mean of this function of y measures."""
-    return "chance" if y.level is not None else "mean" if y.joint else _ASPECTS.get(y.degree, "shape")
+    return "mean" if y.joint else _ASPECTS.get(y.degree, "shape")
 
 
-def finding(x: Function, y: Function, modifier: Modifier | None, sources: list[Source], positive: bool) -> str:
-    if modifier is not None:
-        return f"{_association(x, y)} {_along(modifier, sources, positive if _is_signed(x, y) else None)}"
-    subject = _subject(y)
+def finding(x: Function, y: Function, positive: bool, beside_slope: bool) -> str:
+    """A curve `beside_slope` need not turn back."""
+    subject, beside_slope = _subject(y), beside_slope and y.degree == 1
     if aspect(y) == "shape":
-        return f"{subject} " + (f"changes with {x.name}" if x.level is None else f"differs {_where(x)}")
+        return f"{subject} changes with {x.name}" if x.level is None else f"{subject} differs {_where(x)}"
     if x.level is not None:
-        return f"{subject} is {'higher' if positive else 'lower'} {_where(x)}"
-    if x.degree == 1 or x.joint:
-        return f"{subject} {'rises' if positive else 'falls'} with {x.name}"
-    if x.degree == 2:
-        return f"{subject} is {'higher' if positive else 'lower'} at both ends of {x.name}"
-    return f"{subject} rises and falls with {x.name}"
+        return f"{subject} is {_height(positive)} {_where(x)}"
+    if _is_straight(x):
+        return f"{subject} {_direction(positive)} with {x.name}"
+    if x.degree > 2:
+        return (
+            f"{subject} changes unevenly with {x.name}" if beside_slope else f"{subject} rises and falls with {x.name}"
+        )
+    if beside_slope:
+        return f"{subject} curves {'upward' if positive else 'downward'} along {x.name}"
+    return f"{subject} is {_height(positive)} at both ends of {x.name}"
 
 
-def _subject(y: Function) -> str:
-    if y.level is not None:
-        return f"the chance that {y.name} is {y.level}"
-    return y.name if y.degree == 1 or y.joint else f"{y.name}'s {aspect(y)}"
+def jointly(x_names: Sequence[str], y_names: Sequence[str], strongest: str) -> str:
+    return f"{list_names(y_names, 4)} and {list_names(x_names, 4)} are associated overall; most clearly, {strongest}"
 
 
-def _where(function: Function | Source) -> str:
-    return f"where {function.name} is {function.level}"
-
-
-def _is_signed(x: Function, y: Function) -> bool:
-    return (x.degree == 1 or x.joint) and aspect(y) != "shape"
-
-
-def _association(x: Function, y: Function) -> str:
+def modified(x: Function, y: Function, modifier: Modifier, sources: list[Source], positive: bool) -> str:
     if x.level is not None:
-        return f"the difference in {_subject(y)} {_where(x)}"
-    return (
-        f"the slope of {_subject(y)} on {x.name}"
-        if x.degree == 1 or x.joint
-        else f"the curve of {_subject(y)} in {x.name}"
-    )
-
-
-def _along(modifier: Modifier, sources: list[Source], positive: bool | None) -> str:
-    if len(modifier.sources) > 1 or positive is None:
-        return f"changes with {modifier_name(modifier, sources)}"
+        subject = f"the effect of {x.name} being {x.level} on {_subject(y)}"
+    elif _is_straight(x):
+        subject = f"the slope of {_subject(y)} on {x.name}"
+    else:
+        subject = f"the curve of {_subject(y)} along {x.name}"
     source = sources[modifier.sources[0]]
+    if len(modifier.sources) > 1 or not _is_straight(x) or aspect(y) == "shape":
+        return f"{subject} changes with {modifier_name(modifier, sources)}"
     if source.level is not None:
-        return f"is {'higher' if positive else 'lower'} {_where(source)}"
-    return f"{'rises' if positive else 'falls'} with {source.name.rstrip()}"
+        return f"{subject} is {_height(positive)} {_where(source)}"
+    return f"{subject} {_direction(positive)} with {source.name}"
 
 
 def modifier_name(modifier: Modifier, sources: list[Source]) -> str:
-    names = list(dict.fromkeys(sources[j].name.rstrip() for j in modifier.sources))
+    names = list(dict.fromkeys(sources[j].name for j in modifier.sources))
     return " and ".join(names) + " together" * (len(names) > 1)
 
 
@@ -74,3 +66,25 @@ def group_names(modifier: Modifier, sources: list[Source]) -> tuple[str, str]:
     if modifier.sources == modifier.sources[:1] * 2:
         return f"middling {name}", f"extreme {name}"
     return f"one part of the range of {name}", "the rest"
+
+
+def _subject(y: Function) -> str:
+    if y.level is not None:
+        return f"the chance that {y.name} is {y.level}"
+    return y.name if aspect(y) == "mean" else f"{y.name}'s {aspect(y)}"
+
+
+def _is_straight(x: Function) -> bool:
+    return x.degree == 1 or x.joint
+
+
+def _where(function: Function | Source) -> str:
+    return f"where {function.name} is {function.level}"
+
+
+def _height(positive: bool) -> str:
+    return "higher" if positive else "lower"
+
+
+def _direction(positive: bool) -> str:
+    return "rises" if positive else "falls"
