@@ -1,6 +1,6 @@
 """The default g: the fit of y on z, which never sees x, plus a small part in x."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -68,8 +68,10 @@ class AdditiveFamily(Family):
         return _reduced_fit(self.fits, "test", False) if same else super().without_x(learner)
 
     def regress_on_z(self, g: JointModel, learner: Learner) -> Fit:
-        # The features are centred given z, so little is left to fit.
-        return super().regress_on_z(g, learner.for_prediction())
+        # The features are centred given z, so little is left to fit, and no constant: their mean on the training
+        # rows is chance, and with a large cluster it has the opposite sign to that on the test rows.
+        chance = np.average(g.x_part(None), axis=0, weights=self.split.train.design.weights)
+        return super().regress_on_z(replace(g, x_part=lambda rows: g.x_part(rows) - chance), learner.for_prediction())
 
     def refits(self, laws: list[Conditional] | None, train_resampler: Resampler) -> Refits:
         train, test, fits = self.split.train, self.split.test, self.fits

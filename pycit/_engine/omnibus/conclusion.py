@@ -1,8 +1,11 @@
 """From the regressions of x and y to the outcome of the search."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from dataclasses import dataclass, fields
 
+from pycit._base import setting
 from pycit._data import Sample
 from pycit._engine.omnibus.findings import components, profile
 from pycit._engine.omnibus.search import Search
@@ -12,6 +15,13 @@ from pycit._engine.scores import Scores
 from pycit._learners import OutOfFold
 from pycit._nuisance import Fits
 from pycit.results.omnibus import Component, OmnibusResult, Profile
+
+_describing = ContextVar("describing", default=True)
+
+
+def without_findings() -> AbstractContextManager[None]:
+    """Inside, a result has its p-value but no components or plot, which a graph search would throw away."""
+    return setting(_describing, False)
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,6 @@ def _searched(sample: Sample, both: Sequence[OutOfFold], seed: int) -> Outcome:
         "two-sided",
         reference_law=strongest.outcome.reference_law,
         residuals=(search.x.residuals, search.y.residuals),
-        findings=components(search, strongest),
-        profile=profile(search, strongest.part),
+        findings=components(search, strongest) if _describing.get() else (),
+        profile=profile(search, strongest.part) if _describing.get() else None,
     )

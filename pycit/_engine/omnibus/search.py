@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from itertools import islice
-from math import expm1, log1p
+from math import expm1, inf, log, log1p
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +24,8 @@ from pycit._product_law import FAR_TAIL
 
 _UNIT_LEVEL = 0.8  # an intraclass correlation
 _TILE_ROWS = 4096
-_LEAST_EXAMINED, _MOST_EXAMINED = 3, 8
-_WORTH_EXAMINING = 0.3  # a screened, adjusted p-value
+_MOST_EXAMINED = 8
+_SCREEN_ERROR = 4.0  # the factor by which a screened p-value may overstate the exact one
 
 
 class Part(NamedTuple):
@@ -89,19 +89,23 @@ class Search:
         return Tested(part, sum_of_squares(scores) if part.together else studentised_mean(scores, "two-sided"))
 
     def strongest(self) -> Tested | None:
-        """None if nothing varies."""
-        found = map(self.test, self.shortlist())
-        return min(found, key=lambda each: (each.adjusted, -abs(each.outcome.statistic)), default=None)
+        """In the screen's order, until the next part is unlikely to win. None if nothing varies."""
+        found: dict[int, Tested] = {}
+        best = inf
+        for place, screened in islice(zip(*self._ranked, strict=True), _MOST_EXAMINED):
+            if screened > best + log(_SCREEN_ERROR):
+                break
+            found[place] = tested = self.test(self._part(place))
+            best = min(best, log(tested.outcome.pvalue / tested.part.weight))
+        # Among dependent rows the screen's order may be far out, and the slopes hold most of the level.
+        for place in self._best_slopes() if self.sample.design.units is not None else ():
+            found[place] = found.get(place) or self.test(self._part(place))
+        return min(found.values(), key=lambda each: (each.adjusted, -abs(each.outcome.statistic)), default=None)
 
-    def shortlist(self) -> list[Part]:
-        """The best few by the screen, and the best slope of each kind."""
-        places, logs = self._ranked
-        count = np.clip(np.count_nonzero(logs < np.log(_WORTH_EXAMINING)), _LEAST_EXAMINED, _MOST_EXAMINED)
-        chosen, width = list(places[:count]), len(self.y.functions)
+    def _best_slopes(self) -> Iterator[int]:
         for rows, columns in (self.x.plain, self.y.plain), (self.x.firsts, self.y.firsts):
-            slopes = {i * width + j for i in rows for j in columns}
-            chosen += islice((place for place in places if place in slopes), 1)
-        return [self._part(place) for place in dict.fromkeys(chosen)]
+            slopes = {i * len(self.y.functions) + j for i in rows for j in columns}
+            yield from islice((place for place in self._ranked[0] if place in slopes), 1)
 
     def promising(self, level: float) -> Iterator[Part]:
         """The parts whose adjusted p-value by the screen is under `level`, best first."""

@@ -13,7 +13,7 @@ _CENTRE = 1e-4  # of the mean, within which the saddlepoint formula is 0 / 0
 
 
 def sum_of_squares(scores: Scores) -> Outcome:
-    """Of the products' normal scores. Unlike Wald's form it inverts nothing, so a noisy correlation only costs power."""
+    """Of the products' normal scores. Unlike Wald's form it inverts nothing, so a noisy correlation is safe."""
     from scipy.special import ndtri
 
     means, correlation, df, _ = standardised(scores)
