@@ -16,11 +16,12 @@ from pycit._engine.outcome import SMALLEST_PVALUE
 from pycit._learners import NuisanceStore, shared_fits
 from pycit._nuisance import as_seed
 from pycit._nuisance.degenerate import check_classes
+from pycit._parallel import single_threaded_blas
+from pycit.adapters._settled import settled
 from pycit.analysis.keywords import check_graph_test, pop_data_keywords
 from pycit.analysis.rows import row_seed
 from pycit.analysis.table import Table
 from pycit.methods import SPECS, TESTS
-from pycit.results import Result
 
 Names = tuple[Hashable, ...]
 Question = tuple[Names, Names, Names]  # the two sides that are tested, and what is given
@@ -84,14 +85,16 @@ class Search:
         except ValueError as error:
             return _noted(f"{error} It gets no edge from such a test.", NO_EDGE)
         try:
-            with shared_fits(self._fits):
+            with shared_fits(self._fits), single_threaded_blas():
+                if method == "omnibus" and options.keys() <= {"n_jobs"} and (found := settled(samples[0].in_own_order())):
+                    return Answer(found[0], len(samples[0]), _correlation(found[1]))
                 results = [TESTS[method](one, rng=row_seed(self.seed, repr(question)), **options) for one in samples]
         except ValueError as error:
             if TOO_PERSISTENT not in str(error):
                 raise
             return _noted(f"{_pair(question)} are too persistent to test given some sets, which keep their edge.", _EDGE)
         pvalue = min(1.0, len(results) * min(result.pvalue for result in results))
-        return Answer(pvalue, results[0].n_test, _correlation(results[0]))
+        return Answer(pvalue, results[0].n_test, results[0].residuals and _correlation(results[0].residuals))
 
     def _without_a_test(self, table: Table, question: Question, method: str, options: Options) -> Answer | None:
         """Answer a refused question in the way that harms the rest of the graph least; None for any other fault."""
@@ -167,11 +170,9 @@ def _originals(table: Table, names: Names) -> tuple[int, list[int]]:
     return n_rows, find_originals(values, [len(block.labels or ()) for block in blocks])
 
 
-def _correlation(result: Result) -> float | None:
+def _correlation(residuals: tuple[Array, Array]) -> float:
     """Return the residuals' correlation; for several columns, the root mean square of the canonical ones."""
-    if result.residuals is None:
-        return None
-    x, y = map(_orthonormal, result.residuals)
+    x, y = map(_orthonormal, residuals)
     products = x.T @ y
     size = products.item() if products.size == 1 else np.linalg.norm(products) / sqrt(min(products.shape))
     return float(np.clip(size, -1, 1))
