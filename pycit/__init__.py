@@ -2,7 +2,7 @@
 
 from pycit import _startup, adapters, conditional, datasets, methods, theory  # noqa: F401
 from pycit._base import PycitWarning
-from pycit.analysis import by_group, check_dag, compare, screen, simulate_power, simulate_size
+from pycit.analysis import by_group, check_dag, compare, screen, sensitivity, simulate_power, simulate_size
 from pycit.methods import *  # noqa: F403
 from pycit.results import Analysis, Result
 
@@ -18,6 +18,7 @@ __all__ = [
     "conditional",
     "datasets",
     "screen",
+    "sensitivity",
     "simulate_power",
     "simulate_size",
     "theory",

@@ -65,7 +65,9 @@ def _strongest(values: Array, residuals: Array) -> tuple[Array, Array] | None:
     for value, own, other in zip(values, residuals, residuals[::-1], strict=True):
         fitted = value - own
         functions = np.array([_bounded(own, 1.0), _bounded(own) ** 2, _bounded(value) ** 2])
-        functions = _less_lines(functions, np.array([fitted, _bounded(fitted) ** 2]))
+        # A fit that is all but constant holds little more than the trace of each row that it leaves out.
+        trends = np.array([fitted, _bounded(fitted) ** 2]) * (fitted.var() > _LEAST_NOISE * own.var())
+        functions = _less_lines(functions, trends)
         if (scores := np.abs(_scores(functions, other))).max() > best:
             best, pair = scores.max(), (functions[scores.argmax(), :, None], other[:, None])
     return pair

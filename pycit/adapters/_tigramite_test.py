@@ -101,12 +101,12 @@ class PycitTest(CondIndTest):
 
     def _test(self, array: Array, names: list[list[str]], types: Array | None, reading: Options) -> tuple[float, float]:
         values = dict(zip((name for role in names for name in role), array, strict=True))
-        discrete = np.zeros(len(array), bool) if types is None else types.all(axis=1)
+        discrete = np.zeros(len(array), bool) if types is None else np.asarray(types.all(axis=1))
         columns = {n: pd.Categorical(v) if kind else v for (n, v), kind in zip(values.items(), discrete, strict=True)}
         x, y, z = map(tuple, map(sorted, names))
-        question = (*sorted([x, y]), z)
+        question = min(x, y), max(x, y), z
         # By the values too: a bootstrap or a sliding window asks the same question of other rows.
-        key = question, sha256(np.array([values[name] for name in sorted(values)])).digest()
+        key = question, sha256(np.array([values[name] for name in sorted(values)]).data).digest()
         if key not in self._answers:
             table = Table(pd.DataFrame(columns, copy=False), reading)
             answer = self._search.answer(table, question, with_effect=True)

@@ -115,7 +115,7 @@ def report_missing(blocks: Iterable[Block], missing: str, by_test: bool = False)
     check_choice(missing, ("drop", "raise"), "missing")
     if not (gappy := [block for block in blocks if block.gaps().any()]):
         return
-    incomplete = reduce(np.logical_or, (block.gaps().any(axis=1) for block in gappy))
+    incomplete = np.asarray(reduce(np.logical_or, (block.gaps().any(axis=1) for block in gappy)))
     loss = f"{incomplete.sum():,} of {len(incomplete):,} rows have a missing value in {describe_gaps(gappy)}."
     if missing == "raise":
         raise ValueError(f"{loss} Fill them in, or pass missing='drop'.")

@@ -10,8 +10,8 @@ from pycit._base import Array, check_choice
 from pycit.results.analysis_graph import Dag, plot_graph
 from pycit.results.analysis_stack import StackedResults, pvalues_of, singles_of
 from pycit.results.report import JsonObject, Report, json_safe
-from pycit.results.result import Result, as_record
-from pycit.results.row import Row
+from pycit.results.result import NoEstimandError, Result, as_record
+from pycit.results.row import GAP_KEYS, Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 # Past these, the rows with the smallest p-values stand for all.
 _MOST_ROWS_PRINTED, _MOST_ROWS_DRAWN, _STRONGEST = 500, 80, 40
-_EFFECT_KEYS = ("estimate", "std_error", "ci_low", "ci_high")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -127,13 +126,16 @@ class Analysis(Report):
         """The columns of the frame for some rows, with NaN where a row has no number."""
         names, singles = [self.names[place] for place in places.tolist()], singles_of(self.results)
         numbers = {key: np.full(len(names), np.nan) for key in ("statistic", "pvalue", "nobs")}
+        are_gaps = {result.effect.is_loss_gap for result in singles.values() if result.effect}
+        for keys in (GAP_KEYS.keys(), GAP_KEYS.values())[: len(are_gaps)]:
+            numbers |= {key: np.full(len(names), np.nan) for key in keys}
         if isinstance(self.results, StackedResults):
             numbers |= self.results.numbers(names, self.alpha)
-        elif any(result.effect for result in singles.values()):
-            numbers |= {key: np.full(len(names), np.nan) for key in _EFFECT_KEYS}
         for place, name in enumerate(names if singles else ()):
-            for key, value in as_record(singles[name], self.alpha).items() if name in singles else ():
-                numbers.setdefault(key, np.full(len(names), np.nan))[place] = value
+            if (result := singles.get(name)) is not None:
+                renamed = GAP_KEYS if len(are_gaps) > 1 and result.effect and result.effect.is_loss_gap else {}
+                for key, value in as_record(result, self.alpha).items():
+                    numbers[renamed.get(key, key)][place] = value
         deciding, nobs = self._deciding_pvalues()[places], np.nan_to_num(numbers.pop("nobs")).astype(int)
         decision = {"pvalue_adjusted": deciding} if self.adjust else {}
         first = {key: numbers.pop(key) for key in ("statistic", "pvalue")}
@@ -160,6 +162,16 @@ class Analysis(Report):
         remarked = {name: " ".join(self.remarks(name)) for name in (*self.warnings, *self.refusals)}
         notes = [remarked.get(name, "") for name in self.names]
         return pd.DataFrame({**self._numbers(np.arange(len(self))), "note": notes}, index)
+
+    def effects(self) -> "DataFrame":
+        """Return every row's `Result.effects`, one under another: a category has one for each level."""
+        import pandas as pd
+
+        results = ((name, self.results[name]) for name in self.names if name in self.results)
+        frames = {name: result.effects(self.alpha) for name, result in results if result.effect or result.contrasts}
+        if not frames:
+            raise NoEstimandError("No row has an estimate; method='gcm' gives them.")
+        return pd.concat(frames, names=[*self.index_names, "effect"])
 
     def to_dict(self) -> JsonObject:
         """Return plain values. Each of ``rows`` is a row of `to_frame`, with its `name` and its `result`."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pycit._base import Options
 from pycit.results.axes import axes_or_new, label_axes
 from pycit.results.row import short_label
 
@@ -17,9 +18,9 @@ Places = dict[str, tuple[float, float]]
 
 _BENDS = (0.0, 0.2, -0.2, 0.35, -0.35, 0.5, -0.5)
 _CLEARANCE = 0.08  # of the drawing's width
-_ARROW = {"arrowstyle": "-|>", "color": "0.35"}
-_HIDDEN_CAUSE = {"arrowstyle": "<|-|>", "color": "0.6"}
-_MISSING = {"arrowstyle": "-", "color": "C3", "linestyle": "--", "linewidth": 1.8}
+_ARROW: Options = {"arrowstyle": "-|>", "color": "0.35"}
+_HIDDEN_CAUSE: Options = {"arrowstyle": "<|-|>", "color": "0.6"}
+_MISSING: Options = {"arrowstyle": "-", "color": "C3", "linestyle": "--", "linewidth": 1.8}
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def plot_graph(dag: Dag, missing: Iterable[Pair], alpha: float, ax: "Axes | None
     for pairs, style in ((dag.edges, _ARROW), (dag.bidirected, _HIDDEN_CAUSE), (missing, _MISSING)):
         for tail, head in pairs:
             curve = f"arc3,rad={_clearest_bend(points, tail, head, _BENDS[style is not _ARROW :])}"
-            ends = {"patchA": boxes[tail], "patchB": boxes[head], "mutation_scale": 12, "clip_on": False, "zorder": 2}
+            ends: Options = {"patchA": boxes[tail], "patchB": boxes[head], "mutation_scale": 12, "clip_on": False, "zorder": 2}
             ax.add_artist(FancyArrowPatch(places[tail], places[head], connectionstyle=curve, **ends, **style))
     ax.margins(0.14, 0.2)
     ax.set(xticks=[], yticks=[], frame_on=False)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pycit._base import Array
-from pycit.results.axes import axes_or_new, label_axes
+from pycit.results.axes import axes_or_new, label_axes, ratio_axis
 from pycit.results.row import Row, short_label
-from pycit.results.wording import format_level
+from pycit.results.wording import capitalised, format_level
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,14 +24,20 @@ def plot_effects(
     """Each row's estimate and interval. An unbounded interval is dotted."""
     units = np.array([row.spread_of_x for row in rows]) if standardized else 1
     estimate, low, high = (_column(rows, key) * units for key in ("estimate", "ci_low", "ci_high"))
-    ax = _plot_rows(rows, estimate, alpha, adjusted, ax)
-    ax.axvline(0, color="0.6", linewidth=0.8, zorder=0)
+    effects = [row.result.effect for row in rows if row.result and row.result.effect]
+    is_ratio = any(effect.is_ratio for effect in effects)
+    ax = _plot_rows(rows, np.where(np.isfinite(estimate) & (estimate > 0 if is_ratio else True), estimate, np.nan), alpha, adjusted, ax)
+    if is_ratio:
+        ratio_axis(ax)
+    ax.axvline(int(is_ratio), color="0.6", linewidth=0.8, zorder=0)
     places, colors = np.arange(len(rows)), np.where(_column(rows, "rejected"), "C3", "C0")
-    bounded = np.isfinite(low)
+    bounded = np.isfinite(low) & np.isfinite(high) & (low > 0 if is_ratio else True)
     ax.hlines(places[bounded], low[bounded], high[bounded], colors=list(colors[bounded]))
-    for place in places[np.isinf(low)]:
+    for place in places[~bounded & ~np.isnan(low)]:
         ax.axhline(place, color=colors[place], linestyle=":")
     shown = "Slope for one sd of x given z" if standardized else "Estimate"
+    if is_ratio:
+        shown = capitalised(next(effect for effect in effects if effect.is_ratio).estimand.partition(":")[0])
     _label(ax, title, f"{shown}, with {'unadjusted ' if adjusted else ''}{format_level(alpha)} interval")
     return ax
 

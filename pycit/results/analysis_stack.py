@@ -7,11 +7,10 @@ import numpy as np
 
 from pycit._base import Array
 from pycit.results.result import Result
-from pycit.results.row import SPREAD_OF_X
 
 # A row's own numbers. All else is as in the one of the templates that it names.
 STACKED = np.dtype(
-    [(key, float) for key in ("statistic", "pvalue", "estimate", "std_error", "r2_x", SPREAD_OF_X)]
+    [(key, float) for key in ("statistic", "pvalue", "estimate", "std_error", "r2_x", "sd_x", "sd_y")]
     + [("nobs", np.intp), ("template", np.intp)]
 )
 
@@ -48,15 +47,16 @@ class StackedResults(Mapping[Hashable, Result]):
     def __getitem__(self, name: Hashable) -> Result:
         if name not in self._places:
             return self.singles[name]
-        statistic, pvalue, estimate, std_error, r2, spread, nobs, kind = self._records[self._places[name]].tolist()
+        statistic, pvalue, estimate, std_error, r2, *sds, nobs, kind = self._records[self._places[name]].tolist()
         like = self._templates[kind]
+        own = {"estimate": estimate, "std_error": std_error, "pvalue": pvalue, "residual_sds": tuple(sds)}
         return replace(
             like,
             x_names=(str(name),),
             statistic=statistic,
             pvalue=pvalue,
-            effect=like.effect and replace(like.effect, estimate=estimate, std_error=std_error),
-            diagnostics={"r2_x": r2, **like.diagnostics, SPREAD_OF_X: spread},
+            effect=like.effect and replace(like.effect, name=str(name), **own),
+            diagnostics={"r2_x": r2, **like.diagnostics},
             nobs=nobs,
             n_dropped=like.n_dropped + like.nobs - nobs,
             n_train=nobs,

@@ -11,6 +11,7 @@ from pycit.results.tables import Summary, Table
 from pycit.results.wording import format_level, format_number, format_pvalue, list_names, row_label
 
 _MOST_VARIANTS = 3
+_MOST_CONTRASTS = 12  # of one row
 
 
 def summarize(
@@ -45,6 +46,8 @@ def summarize(
         marks = [footnotes.setdefault(note, len(footnotes) + 1) for note in dict.fromkeys(own) if note not in common]
         labels.append(row_label(row.name) + "".join(f" [{mark}]" for mark in marks))
     tables = [Table(facts.items(), title=title), _numbers(rows, labels, ", ".join(index_names), alpha)]
+    if any(result.contrasts for result in results.values()):
+        tables.append(_contrasts(results, ", ".join(index_names), alpha))
     if details:
         tables.append(Table((row_label(name), _sentence(run, details)) for name, run in runs.items()))
     notes = [*_explanations(results, bool(adjust)), *notes, *common]
@@ -77,11 +80,26 @@ def _numbers(rows: Sequence[Row], labels: list[str], index_name: str, alpha: flo
     level = format_level(alpha)
     headings = {"statistic": "Statistic", "pvalue": "p-value", "pvalue_adjusted": "Adjusted p"}
     headings |= {"rejected": "", "estimate": "Estimate", "ci_low": f"{level} low", "ci_high": f"{level} high"}
+    headings |= {"risk_gap": "Risk gap", "risk_gap_low": "Gap low", "risk_gap_high": "Gap high"}
     if len({row.result.nobs for row in rows if row.result}) > 1:
         headings["nobs"] = "Rows"
     keys = [key for key in headings if key in rows[0].numbers]
     cells = [[label, *(_cell(key, row.numbers[key]) for key in keys)] for label, row in zip(labels, rows, strict=True)]
     return Table(cells, [index_name, *(headings[key] for key in keys)])
+
+
+def _contrasts(results: Mapping[Hashable, Result], index_name: str, alpha: float) -> Table:
+    """The rows that have several effects, as a category has one for each level."""
+    cells, level = [], format_level(alpha)
+    for name, result in results.items():
+        for effect in result.contrasts[:_MOST_CONTRASTS]:
+            numbers = [_cell("estimate", value) for value in (effect.estimate, *effect.conf_int(alpha))]
+            # In a screen, an effect's own name says whose it is.
+            label = effect.name if name in result.x_names else f"{row_label(name)}; {effect.name}"
+            cells.append([label, *numbers, _cell("pvalue", effect.pvalue)])
+        if (more := len(result.contrasts) - _MOST_CONTRASTS) > 0:
+            cells.append([f"{row_label(name)}: {more:,} more in effects()", *[""] * 4])
+    return Table(cells, [f"Effects by {index_name}", "Estimate", f"{level} low", f"{level} high", "p-value"])
 
 
 def _cell(key: str, value: float) -> str:
@@ -95,8 +113,8 @@ def _cell(key: str, value: float) -> str:
 def _explanations(results: Mapping[Hashable, Result], adjusted: bool) -> Iterable[str]:
     rows_with: dict[str, list[str]] = {}
     for name, result in results.items():
-        if result.effect is not None:
-            rows_with.setdefault(result.effect.estimand.rstrip("."), []).append(row_label(name))
+        if (effect := result.effect or next(iter(result.contrasts), None)) is not None:
+            rows_with.setdefault(effect.estimand.rstrip("."), []).append(row_label(name))
     for estimand, names in rows_with.items():
         yield f"Estimand{f' for {list_names(names)}' if len(rows_with) > 1 else ''}: {estimand}."
     if rows_with and adjusted:

@@ -8,7 +8,8 @@ from pycit.results.escaping import printable
 from pycit.results.result import Result
 from pycit.results.wording import row_label
 
-SPREAD_OF_X = "residual_sd_x"  # the diagnostic of a result that keeps no residuals
+# Beside slopes or ratios, a gap in loss has columns of its own, as its units are others.
+GAP_KEYS = {"estimate": "risk_gap", "std_error": "risk_gap_error", "ci_low": "risk_gap_low", "ci_high": "risk_gap_high"}
 _LONGEST_LABEL = 40
 
 
@@ -29,8 +30,10 @@ class Row(NamedTuple):
         """The standard deviation of x given z, which standardises the slope; NaN without an estimate."""
         if self.result is None or self.result.effect is None:
             return math.nan
-        if SPREAD_OF_X in self.result.diagnostics:
-            return self.result.diagnostics[SPREAD_OF_X]
+        if self.result.effect.is_ratio:
+            raise ValueError("kind='standardized' needs slopes, and these are ratios; use kind='effects'.")
+        if self.result.effect.residual_sds is not None:
+            return self.result.effect.residual_sds[0]
         if self.result.residuals is None:
             raise ValueError(f"kind='standardized' needs slopes, and {self.result.method} estimates none; use gcm.")
         return float(self.result.residuals[0].std())

@@ -217,3 +217,17 @@ def test_selector_reads_y_alike_in_any_container():
     for y in forms:
         for X in (features, pd.DataFrame(features).add_prefix("x")):
             assert ScreenSelector(random_state=0).fit(X, y).pvalues_ == pytest.approx(expected, rel=1e-6, abs=0)
+
+
+def test_a_plain_dependence_is_settled_by_shared_fits_and_nothing_else_is(monkeypatch):
+    searched, omnibus = [], pycit.omnibus
+    monkeypatch.setitem(pycit.methods.TESTS, "omnibus", lambda *a, **k: searched.append(1) or omnibus(*a, **k))
+    test = PgmpyTest(FRAME.assign(square=A**2 + D, again=A**2 + B), rng=0)
+    assert not test("c", "d", ["a"], 1e-6) and not test("a", "square", [], 1e-6) and not searched
+    assert test("square", "again", ["a"], 0.01) and searched == [1]
+    from scipy.signal import lfilter
+
+    series = lfilter([1], [1, -0.97], np.random.default_rng(2).normal(size=(400, 6)), axis=0)
+    assert np.abs(np.corrcoef(series.T) - np.eye(6)).max() > 0.4
+    test = PgmpyTest(pd.DataFrame(series), rng=0)
+    assert all(test(j, k, [], 1e-3) for j in range(6) for k in range(j))

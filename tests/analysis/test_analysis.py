@@ -289,3 +289,28 @@ def test_different_estimands_are_named_and_not_plotted_on_one_scale(data):
     found = pycit.compare("y ~ a | b", data=data, methods=["gcm", "rbpt"], rng=0)
     assert all(f"Estimand for {name}:" in str(found.summary()) for name in found)
     assert "p-value" in found.plot(ax=pytest.importorskip("matplotlib.figure").Figure().subplots()).get_xlabel()
+
+
+def test_a_slope_and_a_gap_in_loss_have_columns_of_their_own(data):
+    found = pycit.compare("y ~ a | b", data=data, methods=["gcm", "rbpt"], rng=0)
+    frame = found.to_frame()
+    assert frame.estimate.dropna().to_dict() == {"gcm": found["gcm"].estimate}
+    assert frame.risk_gap.dropna().to_dict() == {"rbpt": found["rbpt"].estimate} and "Risk gap" in str(found.summary())
+    assert "risk_gap" not in pycit.compare("y ~ a | b", data=data, methods=["rbpt", "stfr"], rng=0).to_frame()
+
+
+def test_a_categorys_contrasts_are_shown(data):
+    found = pycit.screen(data, "y", ["a", "site"], rng=0)
+    effects = found.effects()
+    assert list(effects.index) == [("a", "a"), ("site", "site: Q vs P"), ("site", "site: R vs P")]
+    assert list(effects.estimate) == pytest.approx([1, 1.5, 0], abs=0.35) and "site: Q vs P" in str(found.summary())
+    halves = pycit.by_group("y ~ site | a", data=data.assign(u=data.b > 0, v=1), by=["u", "v"], rng=0).effects()
+    assert halves.index.names == ["u", "v", "effect"] and len(halves) == 4
+
+
+def test_ratios_are_drawn_on_a_log_axis(data):
+    found = pycit.screen(data.assign(y=data.y > 0.5), "y", list("abc"), scale="odds_ratio", rng=0)
+    ax = found.plot(ax=pytest.importorskip("matplotlib.figure").Figure().subplots())
+    assert ax.get_xscale() == "log" and ax.get_xlabel().startswith("Odds ratio") and list(ax.lines[-1].get_xdata()) == [1, 1]
+    with pytest.raises(ValueError, match="ratios"):
+        found.plot("standardized", ax=ax)

@@ -12,6 +12,7 @@ from pycit.analysis.adjustment import check_adjust, strictest_threshold
 from pycit.analysis.cost import row_cost
 from pycit.analysis.graphs.reading import as_dag
 from pycit.analysis.graphs.separation import implied_independences
+from pycit.analysis.imputed import over_imputations
 from pycit.analysis.keywords import check_graph_test, listed, pop_data_keywords
 from pycit.analysis.rows import Outcome, attempt, gather, report_missing, row_seed, run_rows, run_test
 from pycit.analysis.table import Table
@@ -21,6 +22,7 @@ from pycit.results.analysis_graph import Dag
 Question = tuple[list[Hashable], list[Hashable], list[Hashable]]
 
 
+@over_imputations
 def check_dag(
     graph: Data,
     data: Data,
@@ -41,7 +43,7 @@ def check_dag(
     graph : str, list of pairs or networkx.DiGraph
         Dagitty's text, such as ``"dag { a -> b -> c }"``, or edges as (cause, effect).
     data : DataFrame or dict of columns
-        A column for each node that is not latent.
+        A column for each node that is not latent. A list of frames holds multiple imputations.
     latent : str or list of str, optional
         Nodes that were not measured, beside those that the graph marks ``latent`` or ``unobserved``.
     separators : {"all", "one"}

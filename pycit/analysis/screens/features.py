@@ -119,7 +119,7 @@ class Part:
         return Numbers, (self.read().values,)
 
 
-def read_given(given: Data, source: Source) -> tuple[list[Hashable], dict[Hashable, Data]]:
+def read_given(given: Data, source: Source) -> tuple[list[Hashable], dict[str, Data]]:
     """The names of the covariates, and the values of those that are not in the table."""
     if given is None or isinstance(given, Set | Iterator | range):
         given = listed(given)
@@ -127,7 +127,7 @@ def read_given(given: Data, source: Source) -> tuple[list[Hashable], dict[Hashab
         return names, {}
     reader = Reader(None)
     reader.read(source.frame([]).assign(row=0), "data")  # so that the rows must pair up
-    values: dict[Hashable, Data] = {b.names[0]: b.to_pandas() for b in single_columns(reader.read(given, "given")[0])}
+    values = {b.names[0]: b.to_pandas() for b in single_columns(reader.read(given, "given")[0])}
     if both := [name for name in values if name in source.places]:
         raise ValueError(f"given holds a column {both[0]!r}, and so does data. Give its name, not its values.")
     return list(values), values

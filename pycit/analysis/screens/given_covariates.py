@@ -17,6 +17,7 @@ from pycit._engine.inferred import serial_design
 from pycit._engine.means import t_outcome
 from pycit._engine.outcome import SMALLEST_PVALUE
 from pycit._engine.row_order import canonical_order
+from pycit._engine.slopes import slope_estimand
 from pycit._kernels.features import centre
 from pycit._learners import Auto, FitPlan
 from pycit._learners.fit import numbers
@@ -26,7 +27,6 @@ from pycit.analysis.screens.smoother import Smoother
 from pycit.analysis.screens.terms import Found, slopes_of, standardised, waves
 from pycit.results import Effect, Result
 from pycit.results.analysis_stack import STACKED
-from pycit.results.row import SPREAD_OF_X
 
 # In a record's `template`: what becomes of a feature that the block does not test.
 ALONE, CONSTANT, TOO_RARE = -1, -2, -3
@@ -100,7 +100,7 @@ class Blocks:
                     assert gaps is not None
                     records[j] = response.test_with_gaps(features[j], gaps[j], self._y, self._saddlepoint)[0]
             records["r2_x"] = 1 - records["r2_x"] / np.einsum("kn,kn->k", features, features)
-        explained = (records["estimate"] * records[SPREAD_OF_X] / self._responses[0].unit) ** 2
+        explained = (records["estimate"] * records["sd_x"] / self._responses[0].unit) ** 2
         records["template"][usable & ~(np.maximum(records["r2_x"], explained / 0.9) < _NEARLY_EXACT)] = ALONE
         records["template"][self._in_time(residuals, usable)] = ALONE
         sides = {"greater": [1], "less": [-1], "two-sided": [1, -1]}[self._alternative]
@@ -114,7 +114,7 @@ class Blocks:
             return []
         steps, ry = np.diff(self._y), self._responses[0].ry[:, None]
         bar = _X_IN_ORDER[bool((steps >= 0).all() or (steps <= 0).all())]
-        suspects = np.flatnonzero(usable & (_lag_one_scores(residuals) * np.sign(self._y_lag) > bar))
+        suspects = np.flatnonzero(usable & (_lag_one_scores(residuals) * np.sign(self._y_lag) > bar)).tolist()
         pairs = {j: [residuals[j, :, None], ry] for j in suspects}
         samples = {j: replace(self._sample, x=numbers(residuals[j])) for j in suspects}
         return [j for j, (x, y) in pairs.items() if serial_design(samples[j], {"x": x, "y": y}, pairs[j].copy)]
@@ -122,7 +122,7 @@ class Blocks:
     def templates(self, seed: int) -> list[Result]:
         """What the rows' results have in common, for the studentised mean and for the saddlepoint."""
         sample = self._sample
-        effect = Effect("slope: change in y for a unit of x, given z", 0.0, 0.0)
+        effect = Effect(slope_estimand(sample.y), 0.0, 0.0)
         usual = replace(t_outcome(0.0, self._alternative, np.inf), effect=effect, diagnostics={"r2_y": self._r2_y})
         reference = "saddlepoint, as the scores are skewed or sparse"
         settings = {"split": "each row predicted from other rows"}

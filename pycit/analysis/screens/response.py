@@ -15,7 +15,6 @@ from pycit._kernels.features import HALF_NODES, KNEE, Law, power_sums, weighted_
 from pycit._product_law import Support, strata_by
 from pycit.analysis.screens.smoother import Smoother
 from pycit.results.analysis_stack import STACKED
-from pycit.results.row import SPREAD_OF_X
 
 # The studentised mean stands if, out to this statistic, skewness and kurtosis change its log tail by less than this.
 _REACH, _LOG_ERROR = 4.0, 0.2
@@ -53,7 +52,8 @@ class Response:
         estimate, mean = total / size, total / n
         records = np.zeros(len(residuals), STACKED)
         records["estimate"], records["r2_x"], records["nobs"] = estimate, errors, n
-        records[SPREAD_OF_X] = np.sqrt(size / n)
+        records["sd_x"] = np.sqrt(size / n)
+        records["sd_y"] = np.sqrt(np.maximum(self.ry @ self.ry - estimate * total, 0) / n)
         variance = weighted[1] - 2 * mean * weighted[0] + mean**2 * self.inflation.sum()
         records["statistic"] = total / np.sqrt(variance)
         error = np.sqrt(np.maximum(weighted[1] - 2 * estimate * weighted[3] + estimate**2 * weighted[4], 0)) / size

@@ -13,6 +13,7 @@ from pycit._data.roles import Reader
 from pycit._nuisance import as_seed
 from pycit._parallel import check_n_jobs
 from pycit.analysis.adjustment import check_adjust, strictest_threshold
+from pycit.analysis.imputed import over_imputations
 from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
 from pycit.analysis.rows import Outcome, gather, report_missing
 from pycit.analysis.screens.features import Groups, Source, check_unused, read_given, read_groups
@@ -24,6 +25,7 @@ from pycit.results.wording import independence, list_names
 _MOST_GROUPS_NAMED = 50
 
 
+@over_imputations
 def screen(
     data: Data,
     y: Data,
@@ -43,9 +45,9 @@ def screen(
     Parameters
     ----------
     data : DataFrame, dict of columns, 2-D array or sparse matrix
-        A matrix's columns are named x1, x2, ...
+        A matrix's columns are named x1, x2, ... A list of frames holds multiple imputations.
     y : str or array_like
-        The response: a column's name, or its values.
+        The response: a column's name, ``"Surv(time, event)"``, or its values.
     features : list or dict, optional
         Column names, a dict from a group's name to its columns, or a list that mixes names with
         such dicts or with lists of names. A group or a categorical column is one hypothesis.
