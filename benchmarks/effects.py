@@ -20,7 +20,7 @@ ARMS = {"control": 0.0, "low": 0.3, "high": 0.7}
 def table(r, n, kind):
     """z, a surface f of it, and an x that follows f. Its `effect` is on the link's scale."""
     a, b, c, d = r.normal(size=(4, n))
-    f = np.sin(2 * a) + 0.5 * (b**2 - 1) * (np.abs(b) < 2.5) + 0.5 * a * c
+    f = np.sin(2 * a) + 0.5 * (np.minimum(b**2, 4) - 1) + 0.5 * a * c
     frame = pd.DataFrame({"a": a, "b": b, "c": c, "d": d, "f": 0.7 * f})
     if kind == "arms":
         codes = np.digitize(0.6 * f + r.logistic(size=n), [-0.7, 0.7])

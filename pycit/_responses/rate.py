@@ -28,4 +28,4 @@ class Rate(Response):
         return self.centred_terms(means, self.y - means, x)
 
     def searched(self) -> Array:
-        return np.log(self.y + self.y.mean() / 2)
+        return np.sqrt(self.y)  # which evens out the variance of a count

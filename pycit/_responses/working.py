@@ -38,7 +38,12 @@ _ALWAYS_FITTED = 20_000
 
 
 class Period(NamedTuple):
-    """The predictor and x's residuals in the rows of one part of the response, each without its own row."""
+    """The predictor and x's residuals, in the rows of one part of the response.
+
+    A row's weight follows its own outcome, so its two errors of fit are correlated. The bias that this causes is
+    opposite in left-out and in-sample fits, and cancels with one of each: the predictor is without its own row, and
+    x's residual is with it, scaled up by the mean leverage.
+    """
 
     response: Response
     predictor: Array
@@ -150,18 +155,19 @@ class Nuisance:
             step -= np.average(step, weights=weights)
             if np.average(step**2, weights=weights) < (_EXACT if in_sample and self._is_linear else _CONVERGED) ** 2:
                 break
-        values = self._in_all_rows(model, 0, fitted)
-        mean, leverage = values[:, :-1], None
-        predictor = values[:, -1] - mean @ change + self._x @ coefficients
+        inside, outside = self._in_all_rows(model, 0, targets)
+        predictor = outside[:, -1] - outside[:, :-1] @ change + self._x @ coefficients
         own = self._f + x @ coefficients
         predictor[self._rows] = own + np.clip(predictor[self._rows] - own, -_LARGEST_STEP, _LARGEST_STEP)
+        leverage, residuals = None, self._x - inside[:, :-1]
         if not in_sample and model.left_out.leverage is not None:
             leverage = np.zeros(len(predictor))
             leverage[self._rows] = model.left_out.leverage[:, -1]
-        periods = [Period(part, predictor[-len(part.y) :], (self._x - mean)[-len(part.y) :]) for part in self._periods]
+            residuals /= 1 - np.average(leverage[self._rows], weights=weights) * len(self._rows) / len(leverage)
+        periods = [Period(part, predictor[-len(part.y) :], residuals[-len(part.y) :]) for part in self._periods]
         if len(periods) > 1 or self._own:
             periods = list(map(self._refined, periods))
-        return Working(periods, coefficients, leverage, mean, self._unit_change(targets[:, :-1], variances))
+        return Working(periods, coefficients, leverage, outside[:, :-1], self._unit_change(targets[:, :-1], variances))
 
     def _refined(self, period: Period) -> Period:
         """With what a regression within the period finds in the residuals of x and of y."""
@@ -174,13 +180,15 @@ class Nuisance:
             pairs = zip(self._own, (targets[:, :-1], targets[:, -1:]), strict=True)
         else:
             if start not in self._in_period:
-                fit = self._search(PERIOD_LEARNER, first, numbers(np.column_stack([centred, residuals])))
+                fit = self._search(Auto().for_prediction(), first, numbers(np.column_stack([centred, residuals])))
                 self._in_period[start] = _OnBasis(fit.surface.basis, fit.description)
             pairs = zip([self._in_period[start]], [targets], strict=True)
-        models = ((self._regression(own, first, part, variances, bool(self._own)), part) for own, part in pairs)
-        found = np.hstack([self._in_all_rows(model, start, model.left_out.in_sample(part)) for model, part in models])
-        predictor = period.predictor + np.log(np.maximum(1 + found[:, -1], _LEAST_FACTOR))
-        return Period(period.response, predictor, period.x - found[:, :-1])
+        fits = [
+            self._in_all_rows(self._regression(own, first, part, variances, bool(self._own)), start, part)
+            for own, part in pairs
+        ]
+        predictor = period.predictor + np.log(np.maximum(1 + fits[-1][1][:, -1], _LEAST_FACTOR))
+        return Period(period.response, predictor, period.x - fits[0][0][:, : period.x.shape[1]])
 
     def _unit_change(self, x: Array, variances: Array) -> Array | None:
         if self._design.units is None:
@@ -205,17 +213,16 @@ class Nuisance:
             learner, self._z.take(slice(first, None)), numbers(targets), self._fits.fit_plan("working", design)
         )
 
-    def _in_all_rows(self, model: Regression, start: int, fitted: Array) -> Array:
-        """The predictions from row `start` on."""
-        own = fitted if self._fits.plan.in_sample else model.left_out.prediction
-        if len(own) == len(self._x) - start:
-            return np.array(own)
-        values = model.at(self._sample.z.take(slice(start, None)))
-        values[self._rows[-len(own) :] - start] = own
-        return values
-
-
-PERIOD_LEARNER = Auto()
+    def _in_all_rows(self, model: Regression, start: int, targets: Array) -> tuple[Array, Array]:
+        """The fitted values from row `start` on, with and without the row's own `targets`."""
+        inside = model.left_out.in_sample(targets)
+        outside = inside if self._fits.plan.in_sample else model.left_out.prediction
+        if len(targets) == len(self._x) - start:
+            return inside, outside
+        values, rows = model.at(self._sample.z.take(slice(start, None))), self._rows[-len(targets) :] - start
+        both = values, values.copy()
+        both[0][rows], both[1][rows] = inside, outside
+        return both
 
 
 def _learners(fits: Fits) -> list[Learner]:
