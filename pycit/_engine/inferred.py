@@ -18,7 +18,7 @@ from pycit._nuisance.degenerate import Determined
 
 _SWITCH = "time=False declares the rows independent."
 # In standard errors: the autocorrelation of either residual at lag 1, and then the variance that both add.
-_ONE_IS_CORRELATED, _BOTH_ARE = 2.6, 2.0
+_ONE_IS_CORRELATED, _BOTH_ARE = 2.6, 2.2
 _LEAST_EXCESS = 0.04  # of the variance; less would move a size of 0.05 by under 0.005
 _KEPT_BY_SHUFFLE = 0.25  # of the excess, below which the order came from sorting
 _SLOW = 40  # the rows over a lag at which a smooth function of the sort key has barely changed
@@ -105,14 +105,15 @@ def _lag_one_score(series: Array) -> float:
 def _excess_variance(rx: Array, ry: Array, signed: bool) -> float:
     """Twice the sum over lags of the product of the two autocorrelations; 0 if either series could be white noise.
 
-    The lags are those up to the first at which the more correlated series is within its standard error of zero.
+    It is taken over 1, 4, 16, ... lags, up to the first at which the more correlated series is near zero.
     """
     weaker, stronger = sorted((autocorrelations(side)[1:] for side in (rx, ry)), key=lambda lags: abs(lags[0]))
     if stronger[0] < 0 and not signed:
         return 0.0
-    lags = slice(1 + int(np.argmax(np.abs(stronger[1:]) < len(rx) ** -0.5)))
-    total, error = stronger[lags] @ weaker[lags], np.linalg.norm(stronger[lags]) / np.sqrt(len(rx))
-    return 2 * float(total) if total > max(_BOTH_ARE * error, _LEAST_EXCESS / 2) else 0.0
+    longest = 1 + int(np.argmax(np.abs(stronger[1:]) < len(rx) ** -0.5))
+    ends = np.minimum(4 ** np.arange(longest.bit_length() // 2 + 2), longest) - 1
+    totals, errors = (stronger * weaker).cumsum()[ends], np.sqrt((stronger**2).cumsum()[ends] / len(rx))
+    return 2 * float(totals.max(where=totals > np.maximum(_BOTH_ARE * errors, _LEAST_EXCESS / 2), initial=0))
 
 
 def _unsorted(key: Array, other: Array) -> Array | None:

@@ -32,7 +32,7 @@ def studentised_mean(
     if student and df == inf:
         df = len(values) - 1.0
         error *= sqrt(len(values) / df)
-    effect = None if estimand is None else Effect(estimand, mean, error, df)
+    effect = None if estimand is None else Effect(estimand, mean, error, df, is_loss_gap=True)
     if error == 0 and mean == 0:
         return replace(t_outcome(0.0, alternative, df), pvalue=1.0, effect=effect)
     if not scores.is_irregular():

@@ -8,6 +8,7 @@ from pycit._learners.folds import class_codes, within_one_unit
 
 _FEW_ROWS_A_LEVEL = 10
 _TOO_FEW_TO_SPLIT = 5
+_UNSEEN_ROWS = 1.0  # times the root of all the rows, which would bias a statistic by about as much
 
 
 def has_unit_effects(sample: Sample) -> bool:
@@ -48,9 +49,13 @@ def matched_sets(z: Columns) -> list[int]:
     return _thin(z, _TOO_FEW_TO_SPLIT)
 
 
-def check_splittable(z: Columns) -> None:
-    for j in matched_sets(z):
-        raise ValueError(
-            f"{z.names[j]!r} has under {_TOO_FEW_TO_SPLIT} rows a level, too few to adjust for under the split asked "
-            "for. The test's own split allows for this: leave out test_size, n_folds and n_repeats."
-        )
+def check_splittable(z: Columns, test_share: float) -> None:
+    """A row whose level has no training row keeps that level's effect in both of its residuals."""
+    for j in _thin(z, _FEW_ROWS_A_LEVEL):
+        sizes = np.bincount(z.values[:, j].astype(np.intp))
+        unseen = sizes @ test_share ** np.maximum(sizes - 1, 0)
+        if j in matched_sets(z) or unseen > _UNSEEN_ROWS * np.sqrt(len(z)):
+            raise ValueError(
+                f"{z.names[j]!r} has about {len(z) / len(sizes):.0f} rows a level, too few to adjust for under the "
+                "split asked for. The test's own split allows for this: leave out test_size, n_folds and n_repeats."
+            )

@@ -114,7 +114,8 @@ class Plan:
     def suited_to(self, sample: Sample, method: str, additive: bool) -> "Plan":
         """With an `additive` g, only its part in x is learned from the training rows."""
         if not self.shares_rows and not self.in_sample:
-            check_splittable(sample.z)
+            share = 1 / self.scheme.n_folds if self.scheme.n_folds else np.mean(np.asarray(self.scheme.test_size))
+            check_splittable(sample.z, float(share))
         if not has_unit_effects(sample):
             return self
         if self.scheme.whole_units and not self.shares_rows:

@@ -3,7 +3,6 @@
 import datetime
 import subprocess
 import sys
-import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.testing import assert_array_equal
 
 from pycit._base import PycitWarning
 from pycit._data import as_frame, as_sample, check_names
+from pycit._data.repeats import repeated_units
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -77,6 +77,7 @@ def test_long_columns_are_interleaved_correctly():
 def test_arrays_and_polars_need_neither_pandas_nor_pyarrow():
     code = """
 import sys, numpy as np, polars as pl
+from pycit._data.repeats import repeated_units
 from pycit._data import as_sample
 x, y, z = np.random.default_rng(0).normal(size=(3, 30))
 as_sample(x, y, z)
@@ -164,9 +165,10 @@ def test_refusals(arguments, keywords, message):
 
 def test_the_limit_on_levels():
     x, y = RNG.normal(size=(2, 4000))
-    assert len(as_sample(x, y, pd.Categorical(np.arange(4000) % 1000)).z.levels[0]) == 1000
-    with pytest.raises(ValueError, match="1,001 levels, and the limit is 1,000"):
-        as_sample(x, y, pd.Categorical(np.arange(4000) % 1001))
+    many = pd.Categorical(np.arange(4000) % 1001)
+    assert len(as_sample(x, y, many).z.levels[0]) == 1001
+    with pytest.raises(ValueError, match="1,001 levels, and outside z the limit is 1,000"):
+        as_sample(many, y, x)
 
 
 def test_labels_that_differ_in_case_stay_apart_with_a_warning():
@@ -242,22 +244,20 @@ def test_check_names_lists_the_columns_when_none_is_near():
 
 
 def fires(x, z):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        as_sample(x, RNG.normal(size=len(x)), z)
-    return any("cluster=" in str(warning.message) for warning in caught)
+    sample = as_sample(x, RNG.normal(size=len(x)), z)
+    return repeated_units(sample.x, sample.z) is not None
 
 
 @pytest.mark.parametrize(("units", "size"), [(25, 40), (100, 2), (900, 30)])
-def test_repeated_rows_get_a_warning(units, size):
+def test_repeated_rows_are_found(units, size):
     rng = np.random.default_rng(units)
     x, z = (rng.normal(size=(units, width)).repeat(size, axis=0) for width in (1, 2))
     order = rng.permutation(units * size)
     assert fires(x, z) and fires(x[order] > 0.5, z[order, 0]) and fires(x.round(3), z.round(3))
-    as_sample(x, rng.normal(size=len(x)), z, cluster=np.arange(len(x)) // size)
 
 
 @pytest.mark.parametrize("n", [100, 1000, 20_000])
-def test_discrete_rounded_and_heaped_data_get_none(n):
+def test_discrete_rounded_and_heaped_data_are_no_repeats(n):
     rng = np.random.default_rng(n)
     age, normal = rng.integers(18, 80, n), rng.normal(size=n)
     heaped = rng.choice([0, 5, 10, 12, 15, 20, 25, 30, 40, 50, 52, 60, 75, 100, 150, 200, 500], n)

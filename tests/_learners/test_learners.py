@@ -5,12 +5,14 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from pycit._data import as_sample
+from pycit._designs import Clustered, Design
 from pycit._learners import FitPlan, as_learner, shared_fits
 from pycit._learners.fit import numbers
 from pycit._learners.folds import assign_folds, hold_out
+from pycit._learners.surface.features import as_dense
 from pycit._learners.surface.inputs import Scaler
-from pycit._learners.surface.ridge import Surface
-from pycit._learners.surface.terms import Bumps, Linear
+from pycit._learners.surface.ridge import Basis, Smoother
+from pycit._learners.surface.terms import Intercept, Linear, RadialBasis
 
 PLAN = FitPlan(0)
 SURFACES = {
@@ -44,20 +46,37 @@ def test_auto_fits_a_large_factor():
     assert np.mean((fit.predict(sample.z)[:, 0] - means[level]) ** 2) < 0.04
 
 
-@pytest.mark.parametrize("folds", [None, np.arange(40) % 4])
-def test_a_surface_leaves_rows_out_as_refitting_would(folds):
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("units", [None, np.arange(60) % 7])
+def test_a_smoother_leaves_rows_and_units_out_as_refitting_would(units, weighted):
     rng = np.random.default_rng(0)
-    z, target = numbers(rng.normal(size=(40, 2))), rng.normal(size=(40, 1))
-    scaler = Scaler(z)
-    basis = [(Linear(np.arange(2)), 10.0), (Bumps.over((0, 1), 0, scaler(z)), 0.5)]
-    expected, groups = np.empty((40, 1)), np.arange(40) if folds is None else folds
+    z, target, weights = numbers(rng.normal(size=(60, 2))), rng.normal(size=(60, 1)), rng.uniform(0.5, 1.5, 60)
+    scaler, weights = Scaler(z), weights if weighted else None
+    terms = Intercept(), Linear(np.arange(2)), RadialBasis.over((0, 1), 0, scaler(z))
+    basis = Basis(scaler, terms, np.r_[0, 0.1, 0.1, np.full(16, 2.0)])
+    expected, groups = np.empty((60, 1)), np.arange(60) if units is None else units
     for group in set(groups):
         out = groups == group
-        expected[out] = Surface(basis, scaler, z.take(~out), target[~out], None, None).predict(z.take(out))
-    surface = Surface(basis, scaler, z, target, None, folds)
-    ordinary = surface.leverage <= 0.5
-    assert ordinary.sum() > 35
-    np.testing.assert_allclose(surface.left_out[ordinary], expected[ordinary], atol=1e-7)
+        refit = Smoother(basis, z.take(~out), Design(weights=weights).take(~out)).fit(target[~out], "")
+        expected[out] = refit.predict(z.take(out))
+    design = Design(weights=weights) if units is None else Clustered(units, weights=weights)
+    np.testing.assert_allclose(Smoother(basis, z, design).fit(target, "").left_out.prediction, expected, atol=1e-6)
+
+
+def test_wide_groupings_are_fitted_as_a_ridge_on_their_dummies_is():
+    rng = np.random.default_rng(0)
+    site, sex, age = rng.integers(150, size=2500), rng.integers(2, size=2500), rng.normal(size=2500)
+    y = rng.normal(size=(150, 2))[site, sex] + rng.normal(size=150)[site] * age + rng.normal(size=2500)
+    sample = as_sample(rng.normal(size=2500), y, {"site": pd.Categorical(site), "sex": sex, "age": age})
+    fit = as_learner("auto").fit(sample.z, sample.y, PLAN)
+    basis = fit.surface.basis
+    features, wide = basis.evaluate(sample.z)
+    assert len(wide) >= 2 and "sex:site" in fit.description and "site:age" in fit.description
+    dummies = np.vstack([features.combine(np.eye(features.size)), *map(as_dense, wide)])
+    penalty = np.concatenate([basis.penalty, *(np.full(t.term.grouping.size, t.penalty) for t in basis.wide)])
+    hat = dummies.T @ np.linalg.solve(dummies @ dummies.T + np.diag(penalty), dummies)
+    assert np.std(fit.predict(sample.z)[:, 0] - hat @ y) < 0.05
+    assert fit.left_out.leverage.sum() == pytest.approx(np.trace(hat), rel=0.15)
 
 
 def test_least_squares_leaves_rows_out_as_scikit_learn_does():
@@ -97,6 +116,6 @@ def test_identical_fits_are_shared_only_on_request():
     assert fit(target) is not fit(target)
 
 
-def test_bumps_along_a_constant_axis_have_one_centre():
+def test_a_radial_basis_along_a_constant_axis_has_one_centre():
     z = numbers(np.zeros(30))
-    assert Bumps.over((0,), 0, Scaler(z)(z))(Scaler(z)(z)).tolist() == [[1.0] * 30]
+    assert RadialBasis.over((0,), 0, Scaler(z)(z))(Scaler(z)(z)).tolist() == [[1.0] * 30]

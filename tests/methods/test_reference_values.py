@@ -121,8 +121,9 @@ def test_rbpt2_regresses_g_over_training_and_unlabeled_rows():
 
 def test_clustered_gcm_sums_scores_by_cluster():
     cluster, scores = np.arange(len(X)) % 17, residual(X, Z) * residual(Y, Z)
-    statistic = scores.sum() / np.linalg.norm(np.bincount(cluster, scores - scores.mean()))
-    result = pycit.gcm(X, Y, Z, learner="linear", x_model="linear", in_sample=True, cluster=cluster)
+    shares = residual(X, Z) ** 2 / (residual(X, Z) ** 2).sum()
+    statistic = scores.sum() / np.linalg.norm(np.bincount(cluster, scores - shares * scores.sum())) * np.sqrt(16 / 17)
+    result = pycit.gcm(X, Y, Z, learner="linear", x_model="linear", in_sample=True, cluster=cluster, reference="normal")
     assert result.pvalue == pytest.approx(2 * stats.t.sf(abs(statistic), 16), rel=1e-9)
 
 

@@ -19,7 +19,7 @@ CHECKED = [
     (method, name)
     for method, spec in SPECS.items()
     for name in spec.options
-    if name not in ("rng", "cluster", "unlabeled")  # a seed is drawn once, and the others are data
+    if name not in ("rng", "unlabeled", *spec.designs)  # a seed is drawn once, and the others are data
 ]
 
 
@@ -66,7 +66,7 @@ def test_only_a_symmetric_test_is_unmoved_by_swapping_x_and_y(method):
 def test_the_designs_and_reading_keywords_are_those_of_a_sample():
     parameters = signature(as_sample).parameters
     assert {name: parameters[name].default for name in DATA_KEYWORDS} == DATA_KEYWORDS
-    assert "cluster" in SPECS["gcm"].designs and not SPECS["cpt"].designs
+    assert "cluster" in SPECS["gcm"].designs and SPECS["cpt"].designs == {"time"}
 
 
 def test_a_test_pickles_and_names_an_unknown_keyword():
