@@ -9,8 +9,7 @@ from importlib.metadata import version
 from typing import NoReturn
 
 from pycit._base import Option
-from pycit.analysis import by_group, check_dag, compare, screen, simulate_size
-from pycit.analysis.sensitivity import sensitivity
+from pycit.analysis import by_group, check_dag, compare, screen, sensitivity, simulate_size
 from pycit.cli.flags import Columns, Function, add_flags
 from pycit.cli.output import FORMATS
 from pycit.methods import TESTS

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 
 from pycit._base import Option
 from pycit._data.roles import Reader
-from pycit.analysis import by_group, check_dag, compare, screen, simulate_size
+from pycit.analysis import by_group, check_dag, compare, screen, sensitivity, simulate_size
 from pycit.analysis.graphs.reading import as_dag
 from pycit.analysis.keywords import DESIGN_KEYWORDS, check_method, listed
-from pycit.analysis.sensitivity import sensitivity
 from pycit.cli.flags import Function, flag_of, keywords_of, keywords_of_tests
 from pycit.cli.imputations import unstack
 from pycit.cli.options import ReadOptions

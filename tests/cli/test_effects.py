@@ -9,8 +9,8 @@ import pyreadstat
 import pytest
 
 import pycit
+from pycit.analysis import sensitivity
 from pycit.analysis.screens import runs
-from pycit.analysis.sensitivity import sensitivity
 from pycit.cli import main
 
 N = 150
@@ -71,6 +71,12 @@ def test_imputations_in_several_files_or_in_one(run):
         run("test", *files, FORMULA, "--by", "ill")[0]
         == pycit.by_group(FORMULA, data=IMPUTED, by=["ill"], rng=0).to_dict()
     )
+
+    Path("g.txt").write_text(graph := "dag { x -> y <- a }")
+    checked = pycit.check_dag(graph, IMPUTED, method="gcm", rng=0).to_dict()
+    assert run("dag", *files, "g.txt", "--method", "gcm")[0] == checked
+    screened = pycit.screen(IMPUTED, "y", ["x", "a"], rng=0).to_dict()
+    assert run("screen", *files, "y", "--features", "x", "a")[0] == screened
 
     original.to_csv("gaps.csv")
     assert "pass the completed files" in run("test", "gaps.csv", FORMULA)[1]

@@ -6,7 +6,7 @@ import pytest
 from pycit.r_compat import cross_check
 
 import pycit
-from pycit.analysis.sensitivity import sensitivity
+from pycit.analysis import sensitivity
 from pycit.cli.flags import add_flags, with_flags
 from pycit.methods import TESTS
 
