@@ -2,9 +2,9 @@
 
 Each data set is five series of 1,000 steps. Each follows its own past, and five links between them, at lag 1 or 2, go
 through a random curve. PCMCI looks at lags 1 and 2, at level 0.05, on one thread. CMIknn takes hours with its default
-500 shuffles a test. With `--shuffles` it makes fewer, and its time is also scaled up to 500.
+500 shuffles a test. "curtailed" is CMIknn stopped as soon as its decision is clear, with its time scaled up to 500.
 
-    python benchmarks/time_series_discovery.py [--data-sets 10] [--tests omnibus cmiknn parcorr] [--shuffles 500]
+    python benchmarks/time_series_discovery.py [--data-sets 10] [--tests omnibus curtailed cmiknn parcorr]
 """
 
 import argparse
@@ -47,17 +47,33 @@ def simulate(seed: int) -> tuple[Array, Array]:
     return series[100:], truth
 
 
-def score(test: str, seed: int, shuffles: int) -> tuple[float, ...]:
+class Curtailed(CMIknn):
+    """Significant if none of 19 shuffles reaches the statistic, or if the first five are ten deviations short."""
+
+    n_tests = n_shuffles = 0
+
+    def get_shuffle_significance(self, array: Array, xyz: Array, value: float, **_: object) -> float:
+        null: list[float] = []
+        while len(null) < 1 / LEVEL - 1 and max(null, default=-np.inf) < value:
+            null += list(super().get_shuffle_significance(array, xyz, value, return_null_dist=True)[1])
+            if len(null) >= 5 and value > np.mean(null) + 10 * np.std(null, ddof=1):
+                break
+        self.n_tests, self.n_shuffles = self.n_tests + 1, self.n_shuffles + len(null)
+        return LEVEL if max(null) < value else 1.0
+
+
+def score(test: str, seed: int) -> tuple[float, ...]:
     """Return precision, recall, F1, the share of absent links that were found, and the seconds."""
     series, truth = simulate(seed)
-    make = {
-        # tigramite 5.2's own choice of a block length fails with NumPy 2.4.
-        "cmiknn": lambda: CMIknn(significance="shuffle_test", sig_samples=shuffles, sig_blocklength=20, workers=1),
-        "parcorr": ParCorr,
-    }.get(test, lambda: pycit.adapters.tigramite(test, rng=0))
+    # tigramite 5.2's own choice of a block length fails with NumPy 2.4.
+    shuffled = {"significance": "shuffle_test", "sig_blocklength": 20, "workers": 1}
+    peers = {"cmiknn": CMIknn(**shuffled), "curtailed": Curtailed(sig_samples=1, **shuffled), "parcorr": ParCorr()}
+    search = PCMCI(DataFrame(series), peers.get(test) or pycit.adapters.tigramite(test, rng=0))
     start = time.process_time()
-    found = PCMCI(DataFrame(series), make()).run_pcmci(tau_min=1, tau_max=MAX_LAG, pc_alpha=LEVEL)
+    found = search.run_pcmci(tau_min=1, tau_max=MAX_LAG, pc_alpha=LEVEL)
     seconds = time.process_time() - start
+    if isinstance(used := search.cond_ind_test, Curtailed):
+        seconds *= used.n_tests * (SHUFFLES + 1) / (used.n_tests + used.n_shuffles)
     found, truth = found["p_matrix"][:, :, 1:] <= LEVEL, truth[:, :, 1:]
     hits = (found & truth).sum()
     return hits / found.sum(), hits / truth.sum(), 2 * hits / (found.sum() + truth.sum()), found[~truth].mean(), seconds
@@ -66,8 +82,7 @@ def score(test: str, seed: int, shuffles: int) -> tuple[float, ...]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data-sets", type=int, default=10)
-    parser.add_argument("--tests", nargs="+", default=["omnibus", "cmiknn", "parcorr"])
-    parser.add_argument("--shuffles", type=int, default=SHUFFLES)
+    parser.add_argument("--tests", nargs="+", default=["omnibus", "curtailed", "parcorr"])
     arguments = parser.parse_args()
     pycit.omnibus(*simulate(0)[0].T[:3], time=np.arange(N_STEPS))  # loads the compiled kernels
     line = "{:8} {:8} precision {:.3f}  recall {:.3f}  F1 {:.3f}  false {:.3f}  {:8.2f} s".format
@@ -75,12 +90,10 @@ def main() -> None:
     with threadpool_limits(1):
         for seed in range(arguments.data_sets):
             for test, rows in scores.items():
-                rows.append(score(test, seed, arguments.shuffles))
+                rows.append(score(test, seed))
                 print(line(f"set {seed}", test, *rows[-1]), flush=True)
     for test, rows in scores.items():
-        print(line("mean", test, *(means := np.mean(rows, axis=0))))
-        if test == "cmiknn" and arguments.shuffles != SHUFFLES:
-            print(f"With {SHUFFLES} shuffles, about {means[-1] * (SHUFFLES + 1) / (arguments.shuffles + 1):.0f} s")
+        print(line("mean", test, *np.mean(rows, axis=0)))
 
 
 if __name__ == "__main__":

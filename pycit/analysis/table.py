@@ -49,7 +49,7 @@ class Table:
 
     def encoded(self, names: Iterable[Hashable]) -> "Table":
         """Only these columns and the design's, with text turned into codes. A faulty column stays as it is."""
-        wanted = {*names, *self.design_columns}
+        wanted = {*names, *self.design_columns} or set(self.names[:1])  # a list of values is known by its length
         frame = self.frame.loc[:, [name in wanted for name in self.names]].copy(deep=False)
         for place, dtype in enumerate(frame.dtypes):
             if dtype.kind not in NUMERIC_KINDS and (codes := _encoded(frame.iloc[:, place])) is not None:

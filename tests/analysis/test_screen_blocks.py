@@ -26,7 +26,8 @@ def screen(data=FRAME, y="y", **options):
 
 def test_rows_are_near_the_single_tests():
     data = FRAME.assign(bent=AGE**2 + RNG.normal(size=N), x3=FRAME.x3.mask((Y > 2) & (FRAME.x4 > 0)))
-    found = screen(data)
+    with pytest.warns(pycit.PycitWarning, match="missing values in 'x3'. Each feature"):
+        found = screen(data)
     assert found.rejected == ("x1",) and found["x3"].nobs == data.x3.count() < found["x2"].nobs == N
     for name in ("x1", "x2", "x3", "bent"):
         row, alone = found[name], pycit.gcm(name, "y", ["age", "sex"], data=data.dropna(subset=name))
@@ -41,6 +42,8 @@ def test_every_container_gives_the_same_rows():
     matrices = [GENOTYPES, np.asfortranarray(GENOTYPES, np.float32)]
     matrices += [kind(GENOTYPES) for kind in (sparse.csr_matrix, sparse.csc_array, sparse.coo_array)]
     shuffled = COVARIATES.set_axis(np.arange(N)[::-1])
+    pd.testing.assert_frame_equal(screen(GENOTYPES, Y.tolist(), given=COVARIATES).to_frame(), expected)
+    assert screen(GENOTYPES, np.where(Y > 2, "high", "low"), given=None).rejected == ("x1",)
     for matrix in matrices:
         pd.testing.assert_frame_equal(screen(matrix, Y, given=shuffled).to_frame(), expected)
     for frame in (FRAME.to_dict("list"), FRAME.astype({"x2": "Int8", "x3": float, "x4": pd.SparseDtype(int, 0)})):
@@ -88,12 +91,20 @@ def test_null_pvalues_are_uniform_among_rare_and_confounded_features(noise):
 def test_awkward_features_are_noted_or_tested_alone():
     extra = {"flat": 0, "lone": 1 * (FRAME.index < 3), "copy": -Y, "years": 2 * AGE, "wild": np.where(SEX, np.inf, 1)}
     extra |= {"half": FRAME.x1.where(FRAME.index % 2 == 0), "kind": np.array(list("abc"))[GENOTYPES[:, 0]]}
-    with pytest.warns(pycit.PycitWarning, match="'square' is an exact function"):
+    with pytest.warns(pycit.PycitWarning, match="'square' is an exact function|missing values in 'half'"):
         rows = screen(FRAME.assign(**extra, square=AGE**2)).to_frame()
     notes = {"flat": "constant", "lone": "too few", "copy": "same column", "years": "same column", "wild": "infinite"}
     assert all(words in rows.note[name] and np.isnan(rows.pvalue[name]) for name, words in notes.items())
     assert list(rows.index[rows.rejected]) == ["x1", "half", "kind"] and rows.nobs["half"] == N / 2
     assert rows.pvalue["square"] == 1
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array, sparse.csc_array])
+def test_a_features_gap_can_be_refused(kind):
+    matrix = GENOTYPES.astype(float)
+    matrix[0, 7] = matrix[-1, 40] = np.nan
+    with pytest.raises(ValueError, match=r"missing values in 'x8', 'x41'\. Fill"):
+        screen(kind(matrix), Y, given=None, missing="raise")
 
 
 def test_rows_that_lack_y_or_a_covariate_leave_every_test():

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pycit._base import Array, Data
+from pycit._chunks import row_blocks
 from pycit._data import as_frame, check_names
 from pycit._data.blocks import NUMERIC_KINDS
 from pycit._data.containers import is_a
@@ -75,6 +76,18 @@ class Source:
         """For each column."""
         dtypes = [self._values.dtype] * len(self.names) if self._is_sparse else self._values.dtypes.tolist()
         return np.array([dtype.kind in NUMERIC_KINDS for dtype in dtypes], bool)
+
+    def with_gaps(self, names: Iterable[Hashable]) -> list[Hashable]:
+        """Those of these columns that have a missing value."""
+        if self._is_sparse:
+            entries = np.flatnonzero(np.isnan(self._values.data))
+            by_rows = self._values.format == "csr"
+            places = self._values.indices[entries] if by_rows else self._values.indptr.searchsorted(entries, "right") - 1
+            gappy = np.bincount(places, minlength=len(self.names)) > 0
+        else:
+            tiles = row_blocks(len(self.names), len(self))
+            gappy = np.concatenate([self._values.iloc[:, tile].isna().to_numpy().any(axis=0) for tile in tiles])
+        return [name for name in names if gappy[self.places[name]]] if gappy.any() else []
 
     def numbers(self, places: Array) -> "Numbers":
         """The columns at these rising places: a view if they are a run of a dense table's."""

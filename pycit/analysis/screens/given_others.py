@@ -30,7 +30,7 @@ from pycit.results import Result
 _SEARCHED_FROM = 0.07  # a first p-value under this earns the full search
 # Short of that search, a term only sharpens a row, so it must be plain: in nats, and in nats a row.
 _CLEAR_NATS, _CLEAR_SHARE = 3.0, 0.003
-_MAX_ROUNDS = 6
+_MAX_ROUNDS = {False: 2, True: 6}  # by whether it is that search
 _MAX_FLAGGED, _HINTED, _HINTED_BESIDE_FLAGS = 16, 12, 3  # columns in one search
 _MAX_SURVEYED = 4  # of a category's or a group's columns, through their leading combinations
 _LEFTOVER_SLOPES = 2.0  # the normal score at which the slopes are shrunk less
@@ -212,7 +212,7 @@ class SharedFits:
         searched: set[int] = set()
         targets = model.targets[which]
         bar = 0.0 if thorough else max(_CLEAR_NATS, _CLEAR_SHARE * targets.shape[1])
-        for _ in range(_MAX_ROUNDS):
+        for _ in range(_MAX_ROUNDS[thorough]):
             leads = self._survey(*_leading(model.residuals[which], targets), model.excluded, thorough)
             flagged = [j for j in np.argsort(-leads.excess)[:_MAX_FLAGGED].tolist() if leads.excess[j] > bar]
             if searched.issuperset(flagged) and (searched or not thorough):
@@ -225,7 +225,8 @@ class SharedFits:
             lines, left_out = self._slopes[self._slopes_in(columns)], model.left_out[which]
             whitened = inverse_root(lines @ lines.T, 1e-6 * lines.shape[1]) @ lines
             partial = left_out + (targets - left_out) @ whitened.T @ whitened
-            model = self._with_slopes(self._with_found(model, Found.search(self._table, columns, partial)), which)
+            found = Found.search(self._table, columns, partial, partly=not thorough or not model.excluded)
+            model = self._with_slopes(self._with_found(model, found), which)
             if not flagged:
                 break
         return model

@@ -42,7 +42,8 @@ MOST_UNSHARED = 24  # features; up to here each row is exactly the single test
 _SHARED_OPTIONS = {"statistic", "alternative", "n_resamples", "reference", "n_jobs"}
 _USUAL_TERMS = 200
 _PILOT_FEATURES, _PILOT_CELLS = 256, 5_000_000
-_BLOCK_CELLS, _LEAST_BLOCK = 1 << 17, 16  # a block stays in the cache, yet is wide enough for quick products
+# A block of features stays in the cache; on many rows, it is wide enough for quick products, within a bound on memory.
+_CACHED_CELLS, _QUICK_WIDTH, _MAX_BLOCK_CELLS, _LEAST_BLOCK = 1 << 17, 64, 1 << 23, 8
 _MOST_PARTS, _LEAST_PART = 40, 512  # a part is what a worker gets, and what Ctrl-C can lose
 _FIRST_TRIED = 10
 
@@ -194,7 +195,7 @@ def _blocks(job: Job, names: list[Hashable], source: Source) -> Blocks | None:
 
 def _run_blocks(blocks: Blocks, source: Source, places: Array, job: Job) -> Array:
     """Threads read the caller's own matrix; only a backend that was asked for gets copies, of one part at a time."""
-    width = max(_BLOCK_CELLS // len(source), _LEAST_BLOCK)
+    width = max(_CACHED_CELLS // len(source), min(_QUICK_WIDTH, _MAX_BLOCK_CELLS // len(source)), _LEAST_BLOCK)
     size = -(-max(len(places) // _MOST_PARTS, _LEAST_PART) // width) * width
     parts, n_jobs = [Part(source, places[tile]) for tile in row_tiles(len(places), size)], job.options["n_jobs"]
     workers, threads = (n_jobs, 1) if backend_is_configured() else (1, n_jobs)

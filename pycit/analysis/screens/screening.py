@@ -100,7 +100,7 @@ def screen(
     design = Table(source.frame([]), reading).design
     roles = {name: key for key, value in {**design, "y": y}.items() for name in source.names_in(value, key) or ()}
     check_unused(fixed, "given", {name: key for name, key in roles.items() if key == "y"})
-    named, roles = list(roles), roles | dict.fromkeys(fixed, "given")
+    named, roles = list(roles) or source.names[:1], roles | dict.fromkeys(fixed, "given")
     table = Table.of(source.frame(named), reading)
     groups = read_groups(features, source, roles)
     if not (response := Reader(table.frame).read(y, "y")[0]):
@@ -116,6 +116,11 @@ def screen(
     blocks = table.blocks(columns, y)
     _check_gaps([block for name, block in zip(columns, blocks, strict=False) if name not in roles], response)
     report_missing(blocks, reading["missing"])
+    if not others and (gappy := source.with_gaps(name for group in groups.values() for name in group)):
+        loss = f"There are missing values in {quoted(list(map(str, gappy)))}."
+        if reading["missing"] == "raise":
+            raise ValueError(f"{loss} Fill them in, or pass missing='drop'.")
+        warn(f"{loss} Each feature is tested on the rows that it has.")
 
     outcomes = {name: Outcome(unusable[c]) for name, group in groups.items() for c in group if c in unusable}
     rows = {name: group for name, group in groups.items() if name not in outcomes} if outcomes else groups

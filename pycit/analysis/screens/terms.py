@@ -12,7 +12,7 @@ from pycit._learners.fit import numbers
 from pycit._learners.surface.features import as_dense
 
 _SAME = 1 - 1e-9  # a correlation
-MAX_CELLS, _MAX_FEATURES = 250_000_000, 1500  # a shared smoother is held whole
+MAX_CELLS, _MAX_FEATURES = 250_000_000, 1000  # a shared smoother is held whole
 
 
 class TooLarge(Exception):
@@ -56,17 +56,26 @@ class Found:
     kept: Array
     features: Array
     penalty: Array
+    n_wide: int  # how many of the fit's wide groupings these include
 
     @classmethod
-    def search(cls, table: Columns, columns: tuple[int, ...], targets: Array, order: Rows = slice(None)) -> "Found":
-        """For these `targets` (targets x rows). The learner sees the rows in this `order`."""
+    def search(cls, table: Columns, columns: tuple[int, ...], targets: Array, order: Rows = slice(None), partly: bool = False) -> "Found":
+        """For these `targets` (targets x rows). The learner sees the rows in this `order`.
+
+        If `partly` will do, groupings that are too wide to hold are left out.
+        """
         z = table.select(columns)
         fit = Auto().fit(z.take(order), numbers(targets.T[order]), FitPlan(0))
-        features, penalty = _features(fit, z)
+        basis = fit.surface.basis
+        sizes = np.cumsum([len(basis.penalty), *map(len, basis.evaluate(z.take(slice(1)))[1])])
+        n_wide = int(np.count_nonzero(sizes <= min(_MAX_FEATURES, MAX_CELLS / len(z)))) - 1
+        if n_wide < (0 if partly else len(basis.wide)):
+            raise TooLarge
+        features, penalty = _features(fit, z, n_wide)
         unit = standardised(features)
         lines = slopes_of(z.select(j for j, levels in enumerate(z.levels) if len(levels or ()) <= 2))
         kept = unit.any(axis=1) & (np.abs(unit @ lines.T).max(axis=1, initial=0) < _SAME * len(z))
-        return cls(columns, z, fit, kept, features[kept], penalty[kept])
+        return cls(columns, z, fit, kept, features[kept], penalty[kept], n_wide)
 
     def involving(self, columns: tuple[int, ...]) -> Array:
         """The features that change when any of these columns does."""
@@ -74,19 +83,16 @@ class Found:
         if not moved.any():
             return np.zeros(0, np.intp)
         other = self.z.with_values(np.where(moved, np.roll(self.z.values, 1, axis=0), self.z.values))
-        change = np.abs(_features(self.fit, other)[0][self.kept] - self.features).max(axis=1, initial=0)
+        change = np.abs(_features(self.fit, other, self.n_wide)[0][self.kept] - self.features).max(axis=1, initial=0)
         return np.flatnonzero(change > 1e-10 * np.abs(self.features).max(axis=1, initial=0))
 
 
-def _features(fit: AutoFit, z: Columns) -> tuple[Array, Array]:
-    """All of the fit's, with groups as dummies, and their penalties."""
+def _features(fit: AutoFit, z: Columns, n_wide: int) -> tuple[Array, Array]:
+    """With groups as dummies, and their penalties."""
     basis = fit.surface.basis
     features, wide = basis.evaluate(z)
-    penalty = np.concatenate(
-        [basis.penalty, *(np.full(len(b), t.penalty) for t, b in zip(basis.wide, wide, strict=True))]
-    )
-    if len(penalty) > _MAX_FEATURES or len(penalty) * len(z) > MAX_CELLS:
-        raise TooLarge
+    wide = wide[:n_wide]
+    penalty = np.repeat([*basis.penalty, *(term.penalty for term in basis.wide[:n_wide])], [1] * features.size + list(map(len, wide)))
     dense = np.empty((len(penalty), len(z)))
     dense[features.dense_places] = features.dense
     for place, groups in features.sparse:
