@@ -12,6 +12,7 @@ from pycit._data import check_names
 from pycit._data.checks import MIN_ROWS, complete_rows
 from pycit._data.copies import CONSTANT, find_originals
 from pycit._designs.series import TOO_PERSISTENT
+from pycit._engine.omnibus.conclusion import without_findings
 from pycit._engine.outcome import SMALLEST_PVALUE
 from pycit._learners import NuisanceStore, shared_fits
 from pycit._nuisance import as_seed
@@ -85,14 +86,20 @@ class Search:
         except ValueError as error:
             return _noted(f"{error} It gets no edge from such a test.", NO_EDGE)
         try:
-            with shared_fits(self._fits), single_threaded_blas():
-                if method == "omnibus" and options.keys() <= {"n_jobs"} and (found := settled(samples[0].in_own_order())):
+            with shared_fits(self._fits), single_threaded_blas(), without_findings():
+                if (
+                    method == "omnibus"
+                    and options.keys() <= {"n_jobs"}
+                    and (found := settled(samples[0].in_own_order()))
+                ):
                     return Answer(found[0], len(samples[0]), _correlation(found[1]))
                 results = [TESTS[method](one, rng=row_seed(self.seed, repr(question)), **options) for one in samples]
         except ValueError as error:
             if TOO_PERSISTENT not in str(error):
                 raise
-            return _noted(f"{_pair(question)} are too persistent to test given some sets, which keep their edge.", _EDGE)
+            return _noted(
+                f"{_pair(question)} are too persistent to test given some sets, which keep their edge.", _EDGE
+            )
         pvalue = min(1.0, len(results) * min(result.pvalue for result in results))
         return Answer(pvalue, results[0].n_test, results[0].residuals and _correlation(results[0].residuals))
 
