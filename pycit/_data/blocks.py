@@ -15,6 +15,7 @@ Label: TypeAlias = Any  # one value of a user's column
 NUMERIC_KINDS = "biuf"
 EXACT_INTEGERS = 2**53  # from here on, neighbouring integers share a float
 _LEVELS_SHOWN = 8
+_RANGE_A_ROW = 4  # integers that span more are quicker to sort than to count
 _DATES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -53,7 +54,9 @@ class Block(NamedTuple):
             return self._replace(declared=True)
         if self.ids is not None:
             return self.ids._replace(names=self.names)
-        distinct, codes = np.unique(self.values[:, 0], return_inverse=True)
+        distinct, codes = _distinct_numbers(self.values[:, 0])
+        if distinct.dtype.kind != "f":
+            return Block(codes[:, None], self.names[:1], tuple(distinct.tolist()), declared=True)
         return coded(codes, distinct.tolist(), self.names[0], declared=True)
 
     def as_nominal(self, levels: Sequence[Label] | None = None, reference: Label = None) -> Block:
@@ -86,6 +89,21 @@ class Block(NamedTuple):
     def holds_dates(self) -> bool:
         """Say whether the labels are dates, times or durations."""
         return bool(self.labels) and isinstance((self.labels or ())[0], _DATES)
+
+
+def _distinct_numbers(values: Array) -> tuple[Array, Array]:
+    """As `np.unique` with its inverse, but with no sort for whole numbers in a small range, which become integers."""
+    if values.dtype.kind == "f" and (np.abs(values) < EXACT_INTEGERS).all() and (np.rint(values) == values).all():
+        values = values.astype(np.int64)
+    if (
+        values.dtype.kind != "i"
+        or not len(values)
+        or int(values.max()) - int(values.min()) > _RANGE_A_ROW * len(values)
+    ):
+        return np.unique(values, return_inverse=True)
+    offsets = values.astype(np.int64) - int(values.min())
+    used = np.bincount(offsets) > 0
+    return np.flatnonzero(used) + int(values.min()), (used.cumsum() - 1)[offsets]
 
 
 def plain_label(label: Label) -> Label:

@@ -41,7 +41,10 @@ class Hazard(Response):
         return np.argsort(2 * np.abs(y) + (y < 0), kind="stable")  # at a tie, the censored are still at risk
 
     def terms(self, predictor: Array, x: Array, leverage: Array | None = None, in_time: Array | None = None) -> Terms:
-        """`in_time` has a factor for each event, the same at a tie, by which the scores weight that moment."""
+        """`in_time` has a factor for each event, the same at a tie, by which that moment is weighted.
+
+        With it, only the residuals and the scores have a meaning.
+        """
         risks = np.exp(np.maximum(predictor - predictor.max(), _LEAST_LOG_RISK))
         with_one = np.column_stack([np.ones(len(x)), x])
         sums = self._risk_set_sums(with_one * (self.weights * risks)[:, None])
@@ -53,8 +56,6 @@ class Hazard(Response):
         scores, residuals = -compensator, -expected
         scores[self.events] += factors * (x[self.events] - self._tie_means(means[:, 1:]))
         residuals[self.events] += factors[:, 0]
-        if in_time is not None:
-            return self.terms(predictor, x)._replace(residuals=residuals, scores=scores)
         centred = compensator / np.where(expected > 0, expected, np.inf)[:, None]
         return Terms(expected, residuals, centred, scores, (x.T * self.weights) @ compensator)
 

@@ -6,8 +6,7 @@ from math import copysign, exp, inf, nan, sqrt
 
 import numpy as np
 
-from pycit._base import Array
-from pycit._data import Columns
+from pycit._base import Array, cached
 from pycit._designs import Summands
 from pycit._engine import Scores, studentised_mean
 from pycit._engine.outcome import tail
@@ -17,11 +16,12 @@ from pycit._nuisance import Fits
 from pycit._product_law import ORDINARY_LEVELS, Tolerance
 from pycit._responses.base import Response, Terms
 from pycit._responses.hazard import Hazard
-from pycit._responses.working import Nuisance, Working
+from pycit._responses.working import Further, Nuisance, Working
 from pycit.results import Effect
 from pycit.results.profile import Profile
 
-_NEAR_NULL = 0.1  # the sd of x's part of the predictor; the fit at zero errs by its cube
+_NEAR_NULL = 0.1  # the sd of x's part of the predictor; a score that far from its fit errs by the cube
+_FAR_FROM_NULL = 12  # standard errors
 _MAX_STEPS, _LARGEST_STEP = 12, 1.5  # of Newton's method; the step is x's part's root mean square
 _CONVERGED = 0.02  # a step in standard errors, after which the next would be a few thousandths of it
 _STILL_MOVING = 0.3  # a last step's largest change in the predictor, where the estimate has no finite value
@@ -56,13 +56,12 @@ class RatioScores(Scores):
 
 def ratio_scores(fits: Fits, response: type[Response]) -> RatioScores:
     """Where b is zero, the score is that of a difference. So the test is the same on every scale."""
-    whole = fits.unsplit()
-    response.read(whole.split.sample.y)
+    response.read(fits.split.sample.y)
     scores = residuals(fits)
 
     def estimate() -> tuple[str, tuple[Effect, ...]]:
-        problem = Problem(whole, response, whole.split.sample.x)
-        return problem.nuisance.description, problem.ratios(problem.nuisance.near_estimate())
+        problem = Problem(fits.unsplit(), response)
+        return problem.nuisance.description, problem.ratios()
 
     fits.report.settings[f"{response.name} given z"], ratios = fits.common.get("ratios", estimate)
     return RatioScores(**vars(scores), ratios=ratios)
@@ -70,36 +69,54 @@ def ratio_scores(fits: Fits, response: type[Response]) -> RatioScores:
 
 def hazard_scores(fits: Fits) -> RatioScores:
     """Each row's integral of x, centred in the risk set, against its martingale under the null."""
-    problem = Problem(fits, Hazard, fits.split.sample.x)
-    working = problem.nuisance.at_null()
-    terms = working.terms()
-    scores = problem.at_test_rows(problem.scores(working, terms, fits.plan.tolerance))
-
-    def estimate() -> tuple[Effect, ...]:
-        if not isinstance(fits.split.rows["train"], slice):
-            whole = Problem(fits.unsplit(), Hazard, fits.split.sample.x)
-            return whole.ratios(whole.nuisance.near_estimate())
-        step, size = problem.newton_step(terms)
-        if size < _NEAR_NULL and not fits.plan.in_sample:
-            return problem.ratios(working, terms)
-        return problem.ratios(problem.nuisance.near_estimate(step))
-
-    return replace(scores, ratios=fits.common.get("ratios", estimate))
+    problem = Problem(fits, Hazard)
+    ratios = fits.common.get(
+        "ratios", lambda: (problem if problem.is_whole else Problem(fits.unsplit(), Hazard)).ratios()
+    )
+    working = problem.at_null()
+    return replace(problem.at_test_rows(problem.scores(working, working.terms(), fits.plan.tolerance)), ratios=ratios)
 
 
 class Problem:
-    """One split's outcome and some columns `x`, with the rows in the order that the outcome needs."""
+    """One split's outcome and x, with the rows in the order that the outcome needs. `further` is as in `Nuisance`."""
 
-    def __init__(self, fits: Fits, kind: type[Response], x: Columns) -> None:
+    def __init__(self, fits: Fits, kind: type[Response], further: Further | None = None) -> None:
         sample, self._fits = fits.split.sample, fits
         y, self._estimand = kind.read(sample.y)
         training = np.zeros(len(sample), bool)
         training[fits.split.rows["train"]] = True
-        self._order = order = kind.order(y)
-        if order is not None:
-            sample, x, y, training = sample.take(order), x.take(order), y[order], training[order]
+        self.is_whole, self._order = training.all(), kind.order(y)
+        if self._order is not None:
+            sample, y, training = sample.take(self._order), y[self._order], training[self._order]
         self._sample, self.response = sample, kind(y, sample.design.weights)
-        self.nuisance = Nuisance(fits, sample, self.response, x, training)
+        self.nuisance = Nuisance(fits, sample, self.response, training, further)
+
+    @cached
+    def estimated(self) -> tuple[Working, Array, Array]:
+        """The model at which x's scores are zero; their information; and which coefficients have no finite value."""
+        working, width = self.nuisance.fit(free=True), self._sample.x.dense_width
+        plain, change = working.of(np.eye(len(working.coefficients))[:, :width]), np.zeros(width)
+        reach = np.ptp(plain.periods[0].x, axis=0)
+        for _ in range(_MAX_STEPS):
+            terms = plain.terms(change)
+            step = generalised_inverse(terms.information)[0] @ (self.response.weights @ terms.scores)
+            step /= max(1.0, sqrt(np.mean((terms.centred @ step) ** 2)) / _LARGEST_STEP)
+            change += step
+            if step @ terms.information @ step < _CONVERGED**2:
+                break
+        change = np.append(change, np.zeros(len(working.coefficients) - width))
+        return working.moved(change), terms.information, np.abs(step) * reach > _STILL_MOVING
+
+    def at_null(self) -> Working:
+        """Where the estimate is very near to zero, or very far from it, a fit of its own would change nothing."""
+        if self.is_whole and not self._fits.plan.in_sample:
+            working, information, _ = self.estimated
+            own = working.coefficients[: len(information)]
+            if (
+                working.periods[0].x @ working.coefficients
+            ).std() < _NEAR_NULL or own @ information @ own > _FAR_FROM_NULL**2:
+                return working.moved(-working.coefficients)
+        return self.nuisance.fit(free=False)
 
     def scores(
         self, working: Working, terms: Terms, tolerance: Tolerance | None, spread: Array | None = None
@@ -125,33 +142,23 @@ class Problem:
             name: value.take(places, axis=0) for name, value in vars(scores).items() if isinstance(value, np.ndarray)
         }
         pair = arrays["left"], arrays["right"]
-        report.residuals.update(x=pair[0], y=pair[1][:, :1])
+        # A row that left before the first event has zeros, which in a report would mark it as not tested.
+        report.residuals.update(
+            {role: side - side.mean(axis=0) + 1e-100 for role, side in zip("xy", pair, strict=True)}
+        )
         report.settings["events"] = f"{np.count_nonzero(self.response.y > 0):,}"
         report.settings[f"{self.response.name} and x given z"] = self.nuisance.description
         return replace(scores, sample=self._fits.split.test, residuals=pair, **arrays)  # type: ignore[arg-type]
 
-    def newton_step(self, terms: Terms) -> tuple[Array, float]:
-        """In the coefficients; and the root mean square of its change in the predictor, before it was cut short."""
-        step = generalised_inverse(terms.information)[0] @ (self.response.weights @ terms.scores)
-        size = sqrt(np.mean((terms.centred @ step) ** 2))
-        return step / max(1.0, size / _LARGEST_STEP), size
-
-    def ratios(self, working: Working, terms: Terms | None = None) -> tuple[Effect, ...]:
-        """One for each dense column of x, given the others. `terms` are the working model's, if they are at hand."""
-        change, terms = np.zeros_like(working.coefficients), terms or working.terms()
-        identified, reach = generalised_inverse(terms.information)[1], np.ptp(working.periods[0].x, axis=0)
-        for _ in range(_MAX_STEPS):
-            step = self.newton_step(terms)[0]
-            change, moving = change + step, np.abs(step) * reach > _STILL_MOVING
-            if step @ terms.information @ step < _CONVERGED**2:
-                break
-            terms = working.terms(change)
-        inverse, effects = generalised_inverse(terms.information)[0], []
+    def ratios(self) -> tuple[Effect, ...]:
+        """One for each dense column of x, given the others."""
+        working, information, unbounded = self.estimated
+        (inverse, identified), effects = generalised_inverse(information), []
         for j, name in enumerate(effect_names(self._sample.x)):
             effect = Effect(self._estimand, nan, nan, name=name, is_ratio=True)
-            if identified[j] and inverse[j, j] > 0:
-                line = working.along(change, inverse[j] / inverse[j, j])
-                effect = self._traced(effect, line, working.coefficients[j] + change[j], bool(moving[j]))
+            if identified[j]:
+                line = working.of(inverse[:, [j]] / inverse[j, j])
+                effect = self._traced(effect, line, working.coefficients[j], bool(unbounded[j]))
             effects.append(effect)
         return tuple(effects)
 

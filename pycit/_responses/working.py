@@ -4,9 +4,9 @@ Both come from iteratively reweighted least squares on one basis. A second regre
 lets both change with time. That one is by the user's learners, if they are not the default.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from pycit._learners.fit import numbers
 from pycit._learners.surface.ridge import Basis, Smoother
 from pycit._nuisance import Fits
 from pycit._nuisance.degenerate import check_not_determined
+from pycit._parallel import in_threads
 from pycit._responses.base import Response, Terms
 from pycit.conditional._fitting import Regression
 
@@ -35,6 +36,9 @@ _LEAST_FACTOR = 0.1  # on the working model's mean, from the second regression
 # then add about (features / this squared) to the score's variance.
 _FITTED_ROOTS = 60
 _ALWAYS_FITTED = 20_000
+
+# From x, and a function that gives its mean given z, to rows x functions.
+Further = Callable[[Columns, Callable[[], Array]], Array]
 
 
 class Period(NamedTuple):
@@ -68,10 +72,16 @@ class Working:
         )
         return summed(parts)
 
-    def along(self, change: Array, direction: Array) -> "Working":
-        """The model at changed coefficients, for one combination of x's columns."""
-        periods = [Period(p.response, p.predictor + p.x @ change, p.x @ direction[:, None]) for p in self.periods]
-        unit_change = None if self.unit_change is None else self.unit_change @ direction[:, None]
+    def moved(self, change: Array) -> "Working":
+        periods = [period._replace(predictor=period.predictor + period.x @ change) for period in self.periods]
+        return replace(self, periods=periods, coefficients=self.coefficients + change)
+
+    def of(self, combinations: Array) -> "Working":
+        """The same model, for these combinations of x's columns (columns x combinations)."""
+        if np.array_equal(combinations, np.eye(len(combinations))):
+            return self
+        periods = [period._replace(x=period.x @ combinations) for period in self.periods]
+        unit_change = None if self.unit_change is None else self.unit_change @ combinations
         return replace(self, periods=periods, unit_change=unit_change)
 
 
@@ -97,6 +107,10 @@ class _OnBasis(Learner):
     name: str
     closed_form = selects_terms = True
 
+    @classmethod
+    def of(cls, search: Regression) -> "_OnBasis":
+        return cls(cast(AutoFit, search.fit).surface.basis, search.description)
+
     def fit(self, z: Columns, target: Columns, plan: FitPlan) -> AutoFit:
         return AutoFit(Smoother(self.basis, z, plan.design).fit(target.dense(), self.name))
 
@@ -104,10 +118,15 @@ class _OnBasis(Learner):
 
 
 class Nuisance:
-    """Fits a `response` whose rows are `sample`'s, for the columns `x`, on the rows marked `training`."""
+    """Fits a `response` whose rows are `sample`'s, on the rows marked `training`.
 
-    def __init__(self, fits: Fits, sample: Sample, response: Response, x: Columns, training: Array) -> None:
-        self._fits, self._sample, self._response, self._x = fits, sample, response, x.dense()
+    `further` gives more functions of x and z, which are centred as x is but have no coefficients.
+    """
+
+    def __init__(
+        self, fits: Fits, sample: Sample, response: Response, training: Array, further: Further | None
+    ) -> None:
+        self._fits, self._sample, self._x = fits, sample, sample.x.dense()
         learners = _learners(fits)
         self._is_linear = all(isinstance(learner, Linear) for learner in learners)
         self._own = [] if all(isinstance(learner, Auto | Linear) for learner in learners) else learners
@@ -116,48 +135,46 @@ class Nuisance:
         self._fitted = type(response)(response.y[self._rows], self._weights)
         self._periods = response.periods(1 if self._is_linear else _MAX_PERIODS)
         self._in_period: dict[int, Learner] = {}
-        self._f, self._mean = np.zeros(len(self._rows)), np.zeros_like(self._x[self._rows])
-        if isinstance(learners[0], Linear) and self._is_linear:
-            self._learner: Learner = learners[0]
-            self.description = learners[0].description.replace("least squares", "linear")
+        x, self._learner = sample.x.take(self._rows), learners[0]
+        if self._is_linear:
+            first = self._regression(self._learner, 0, x.dense(), np.ones(len(x)), with_units=False)
+            self.description = first.description.replace("least squares", "linear")
         else:
-            x = x.take(self._rows)
-            fit = self._search(Auto(), 0, x.beside(numbers(self._fitted.searched())))
-            self._learner, self._mean = _OnBasis(fit.surface.basis, fit.description), fit.left_out.prediction[:, :-1]
-            self.description = ", then ".join(dict.fromkeys([fit.description, *(own.name for own in self._own)]))
-            check_not_determined(x, self._z, x.dense() - self._mean)
+            first = self._search(Auto(), 0, x.beside(numbers(self._fitted.searched())))
+            self._learner = _OnBasis.of(first)
+            self.description = ", then ".join(dict.fromkeys([first.description, *(own.name for own in self._own)]))
         self.description += f"; anew in each of {len(self._periods)} periods" * (len(self._periods) > 1)
+        self._mean = first.left_out.prediction[:, : x.dense_width]
+        check_not_determined(x, self._z, x.dense() - self._mean)
+        if further is not None:
+            more = further(sample.x, lambda: self._in_all_rows(first, 0, first.target.dense())[1][:, : x.dense_width])
+            self._x, self._mean = np.hstack([self._x, more]), np.hstack([self._mean, np.zeros_like(more[self._rows])])
 
-    def at_null(self) -> Working:
-        return self._fit(np.zeros(self._x.shape[1]), free=False)
-
-    def near_estimate(self, start: Array | None = None) -> Working:
-        if start is not None:
-            self._f = self._f - self._mean @ start
-        return self._fit(np.zeros(self._x.shape[1]) if start is None else start, free=True)
-
-    def _fit(self, coefficients: Array, free: bool) -> Working:
-        x, in_sample = self._x[self._rows], self._fits.plan.in_sample
+    def fit(self, free: bool) -> Working:
+        """With x's coefficients near their estimates if they are `free`, and otherwise at zero."""
+        x, in_sample, width = self._x[self._rows], self._fits.plan.in_sample, self._sample.x.dense_width
+        f, mean, coefficients = np.zeros(len(x)), self._mean, np.zeros(x.shape[1])
+        tolerance = _EXACT if in_sample and self._is_linear else _CONVERGED
         for _ in range(_MAX_STEPS if self._is_linear else _MAX_STEPS // 5):
-            terms = self._fitted.terms(self._f + x @ coefficients, x - self._mean)
+            terms = self._fitted.terms(f + x @ coefficients, x - mean)
             variances = _floored(terms.variances)
-            targets = np.column_stack([self._mean + terms.centred, self._f + terms.residuals / variances])
+            targets = np.column_stack([mean + terms.centred, f + terms.residuals / variances])
             model = self._regression(self._learner, 0, targets, variances, with_units=False)
             fitted, weights = model.left_out.in_sample(targets), self._weights * variances
-            change = np.zeros_like(coefficients)
+            mean, change = fitted[:, :-1], np.zeros_like(coefficients)
             if free:
-                moments = ((targets - fitted)[:, :-1].T * weights) @ targets
-                change = generalised_inverse((moments[:, :-1] + moments[:, :-1].T) / 2)[0] @ moments[:, -1]
-                change /= max(1.0, np.sqrt(np.average(((x - self._mean) @ change) ** 2)) / _LARGEST_STEP)
-            self._mean, coefficients = fitted[:, :-1], coefficients + change
-            step = fitted[:, -1] - self._mean @ change - self._f + x @ change
-            self._f = self._f + np.clip(step, -_LARGEST_STEP, _LARGEST_STEP) - x @ change
-            step -= np.average(step, weights=weights)
-            if np.average(step**2, weights=weights) < (_EXACT if in_sample and self._is_linear else _CONVERGED) ** 2:
+                moments = ((targets - fitted)[:, :width].T * weights) @ targets
+                change[:width] = (
+                    generalised_inverse((moments[:, :width] + moments[:, :width].T) / 2)[0] @ moments[:, -1]
+                )
+                change /= max(1.0, np.sqrt(np.mean(((x - mean) @ change) ** 2)) / _LARGEST_STEP)
+            step = fitted[:, -1] - f + (x - mean) @ change
+            f, coefficients = f + np.clip(step, -_LARGEST_STEP, _LARGEST_STEP) - x @ change, coefficients + change
+            if np.cov(step, aweights=weights) < tolerance**2:
                 break
         inside, outside = self._in_all_rows(model, 0, targets)
         predictor = outside[:, -1] - outside[:, :-1] @ change + self._x @ coefficients
-        own = self._f + x @ coefficients
+        own = f + x @ coefficients
         predictor[self._rows] = own + np.clip(predictor[self._rows] - own, -_LARGEST_STEP, _LARGEST_STEP)
         leverage, residuals = None, self._x - inside[:, :-1]
         if not in_sample and model.left_out.leverage is not None:
@@ -166,8 +183,11 @@ class Nuisance:
             residuals /= 1 - np.average(leverage[self._rows], weights=weights) * len(self._rows) / len(leverage)
         periods = [Period(part, predictor[-len(part.y) :], residuals[-len(part.y) :]) for part in self._periods]
         if len(periods) > 1 or self._own:
-            periods = list(map(self._refined, periods))
-        return Working(periods, coefficients, leverage, outside[:, :-1], self._unit_change(targets[:, :-1], variances))
+            n_jobs = self._fits.plan.n_jobs if len(predictor) > _ALWAYS_FITTED and not self._own else 1
+            periods = in_threads(self._refined, periods, n_jobs)
+        return Working(
+            periods, coefficients, leverage, outside[:, :width], self._unit_change(targets[:, :-1], variances)
+        )
 
     def _refined(self, period: Period) -> Period:
         """With what a regression within the period finds in the residuals of x and of y."""
@@ -181,7 +201,7 @@ class Nuisance:
         else:
             if start not in self._in_period:
                 fit = self._search(Auto().for_prediction(), first, numbers(np.column_stack([centred, residuals])))
-                self._in_period[start] = _OnBasis(fit.surface.basis, fit.description)
+                self._in_period[start] = _OnBasis.of(fit)
             pairs = zip([self._in_period[start]], [targets], strict=True)
         fits = [
             self._in_all_rows(self._regression(own, first, part, variances, bool(self._own)), start, part)
@@ -197,10 +217,10 @@ class Nuisance:
         change[self._rows] = fit.in_sample(x) - fit.prediction
         return change
 
-    def _search(self, learner: Auto, first: int, targets: Columns) -> AutoFit:
+    def _search(self, learner: Learner, first: int, targets: Columns) -> Regression:
         """In the fitted rows from the `first` on."""
         design = replace(self._design.take(slice(first, None)), weights=None)
-        return learner.fit(self._z.take(slice(first, None)), targets, self._fits.fit_plan("working", design))
+        return Regression(learner, self._z.take(slice(first, None)), targets, self._fits.fit_plan("working", design))
 
     def _regression(
         self, learner: Learner, first: int, targets: Array, variances: Array, with_units: bool
