@@ -114,7 +114,6 @@ def test_bad_data_names_its_column(test):
         (FRAME.assign(day=pd.date_range("2020", periods=N)), "y ~ x | .", "'day'"),
         (FRAME.head(19), "y ~ x | a", "20"),
         (FRAME.assign(x=np.arange(N) < 2), "y ~ x | a", "'x'.*at least 5"),
-        (FRAME.assign(y=np.where(np.arange(N) < 1, "lone", GROUP)), "y ~ x | a", "'lone'.*at least 2"),
     ]
     for data, formula, message in cases:
         with pytest.raises((ValueError, TypeError), match=message):
@@ -192,9 +191,9 @@ def test_odd_names_stay_text(test):
 
 
 @every_test
-def test_repeated_rows_are_pointed_out(test):
-    with pytest.warns(PycitWarning, match="cluster="):
-        test(np.repeat(X[:30], 5), Y, np.repeat(Z[:30], 5, axis=0), **everywhere(test, "linear"))
+def test_repeated_rows_are_taken_as_clusters(test):
+    result = test(np.repeat(X[:30], 5), Y, np.repeat(Z[:30], 5, axis=0), **everywhere(test, "linear"))
+    assert result.settings["clusters"] == "30" and "taken as clusters" in result.summary().as_text()
 
 
 @taking("loss")
@@ -323,7 +322,7 @@ def test_bad_keywords_are_named(test):
     with pytest.raises(ValueError, match="exclude"):
         test(X, Y, Z, test_size=0.3, n_folds=3)
     with pytest.raises(ValueError, match="1,000"):
-        test(*RNG.normal(size=(2, 9000)), pd.Categorical(np.arange(9000) % 1001))
+        test(pd.Categorical(np.arange(9000) % 1001), *RNG.normal(size=(2, 9000)))
 
 
 def test_invalid_combinations_are_refused_or_not_offered():

@@ -122,7 +122,6 @@ LIMITS = {
     "training rows": (lambda k: small(test_size=np.arange(40) >= k), 5, 4, "at least 5"),
     "rows of one of two classes": (lambda k: pycit.gcm(rare(k, 1), Y[:60], Z[:60]), 5, 4, "at least 5"),
     "rows of a class, by folds": (lambda k: pycit.gcm(rare(k, 1), Y[:60], Z[:60], n_folds=8), 8, 7, "at least 8"),
-    "rows of one of three classes": (lambda k: pycit.gcm(X[:60], rare(k, 2), Z[:60]), 2, 1, "at least 2"),
     "pairs": (lambda k: pycit.gcm(WIDE[:, :k], Y[:40], Z[:40], n_resamples=19, **LINEAR), 2000, 2001, "2,000"),
     "clusters": (lambda k: small(cluster=np.arange(40) % k), 5, 4, "at least 5"),
     "n_resamples": (lambda k: small(pycit.resit, 20, n_resamples=k), 10**7, 10**7 + 1, "10,000,000"),

@@ -10,7 +10,10 @@ from pycit._designs.jackknife import compact, jackknife_terms, moulton_factor, t
 from pycit._designs.summands import Summands
 
 MIN_TIMES = 10
-_LEAST_COSINES = 4  # if fewer are flat, the series is taken to have a unit root
+_LEAST_COSINES = 4
+# Times over the factor by which autocorrelation multiplies the variance. Two random walks are worth about 7.
+_LEAST_EFFECTIVE_TIMES, _EFFECTIVE_TIMES_A_COSINE = 13, 3.5
+_MILD_FACTOR = 3.0  # below this, a series is short rather than persistent
 _FLATNESS = 0.8  # the scores' spectrum over the cosines that are used, against its value at zero
 _LEAST_BLOCKS = 12
 TOO_PERSISTENT = (
@@ -47,7 +50,8 @@ class Serial(Grouped):
         return {"times": text + cosines} | super().describe(summands)
 
     def check_persistence(self, summands: Summands) -> None:
-        if self._cosines(summands)[0] < _LEAST_COSINES:
+        spectrum = self._spectrum(summands)
+        if spectrum[0] > max(_MILD_FACTOR, len(spectrum) / _LEAST_EFFECTIVE_TIMES):
             raise ValueError(TOO_PERSISTENT)
 
     def variance(self, summands: Summands) -> Variance:
@@ -68,7 +72,8 @@ class Serial(Grouped):
         if not summands.corrected or spectrum[0] <= 1:
             return most, 1.0
         shares = spectrum[1 : most + 1].cumsum() / np.arange(1, most + 1) / spectrum[0]
-        count = max(1, int(np.argmin(np.append(shares >= _FLATNESS, False))))
+        flat = int(np.argmin(np.append(shares >= _FLATNESS, False)))
+        count = max(1, min(flat, round(len(spectrum) / spectrum[0] / _EFFECTIVE_TIMES_A_COSINE)))
         return count, float(np.clip(shares[count - 1], 0.1, 1))
 
     def _spectrum(self, summands: Summands) -> Array:

@@ -21,7 +21,7 @@ _SWITCH = "time=False declares the rows independent."
 _ONE_IS_CORRELATED, _BOTH_ARE = 2.6, 2.2
 _LEAST_EXCESS = 0.04  # of the variance; less would move a size of 0.05 by under 0.005
 _KEPT_BY_SHUFFLE = 0.25  # of the excess, below which the order came from sorting
-_SLOW = 40  # the rows over a lag at which a smooth function of the sort key has barely changed
+_SLOW = 40  # a run's length over a lag at which a smooth function of the sort key has barely changed
 _MAX_SORT_KEYS = 3  # of each role
 _ROWS_A_LEVEL = 50  # with fewer, a level's own effect makes its rows' residuals negatively correlated
 
@@ -121,9 +121,8 @@ def _unsorted(key: Array, other: Array) -> Array | None:
     runs = np.append(0, (np.diff(key) < 0).cumsum())
     if runs[-1] > len(key) / 4:
         return None  # independent values give n / 2 runs, and a series about as many
-    if not runs[-1]:
-        # A trend, or a switch from before to after, also never falls. But a sort by it moves the other only slowly.
-        near, far = autocorrelations(other)[[1, max(2, len(key) // _SLOW)]]
-        if near - far > max(near / 4, 4 / np.sqrt(len(key))):
-            return None
+    # A trend, or a switch from before to after, has long runs too. But a sort by it moves the other only slowly.
+    near, far = autocorrelations(other)[[1, max(2, len(key) // (runs[-1] + 1) // _SLOW)]]
+    if near - far > max(near / 3, 4 / np.sqrt(len(key))):
+        return None
     return np.argsort(runs + np.random.default_rng(0).random(len(key)))

@@ -28,22 +28,33 @@ def canonical_order(sample: Sample) -> Array:
 def _keys(sample: Sample) -> Iterator[Array]:
     """Numbers come before labels, whose order is arbitrary; and x and y before z, which may hold useless columns."""
     for labelled in (False, True):
-        yield from _by_shape([sample.x, sample.y], labelled)
-        yield from _by_shape([sample.z], labelled)
+        for roles in ([sample.x, sample.y], [sample.z]):
+            yield from _by_shape(_columns(roles, labelled), _columns([sample.x, sample.y], False))
     yield from sample.design.arrays.values()
 
 
-def _by_shape(roles: list[Columns], labelled: bool) -> list[Array]:
-    """The columns in an order that depends on neither their places nor their units; finer columns first."""
-    columns = [
-        np.ascontiguousarray(role.values[:, j])
-        for role in roles
-        for j in role.informative
-        if (len(role.levels[j] or ()) > 2) == labelled
+def _columns(roles: list[Columns], labelled: bool) -> list[Array]:
+    return [
+        role.values[:, j] for role in roles for j in role.informative if (len(role.levels[j] or ()) > 2) == labelled
     ]
 
-    def shape(column: Array) -> tuple[float, float]:
-        unit = (column - column.min()) / np.ptp(column)
-        return int(np.count_nonzero((unit == 0) | (unit == 1))), unit.mean()
 
-    return sorted(columns, key=shape) if len(columns) > 1 else columns
+def _by_shape(columns: list[Array], others: list[Array]) -> list[Array]:
+    """The columns in an order that depends on neither their places nor their units; finer columns first.
+
+    Flags that are true equally often are told apart by their products with the `others`.
+    """
+    columns = [np.ascontiguousarray(column) for column in columns]
+    if len(columns) < 2:
+        return columns
+    beside = sum((_unit(column) for column in others), np.zeros(len(columns[0]))) ** 2
+
+    def shape(column: Array) -> tuple[float, ...]:
+        unit = _unit(column)
+        return int(np.count_nonzero((unit == 0) | (unit == 1))), round(unit.mean(), 12), unit @ beside
+
+    return sorted(columns, key=shape)
+
+
+def _unit(column: Array) -> Array:
+    return (column - column.min()) / np.ptp(column)

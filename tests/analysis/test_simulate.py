@@ -77,8 +77,8 @@ def test_strata_shuffle_y_on_the_papers_grid():
 
 
 def test_power_follows_the_normal_approximation():
-    found = pycit.simulate_power(X, Y + A, Z, effects=[0.3, 0.15], n_sim=150, **RUN)
-    shift = found.effects * np.sqrt(240) * A.std() / np.hypot(A.std(), B.std())
+    found = pycit.simulate_power(X, Y + A, Z, effects=[0.3, 0.15], n_sim=250, **RUN)
+    shift = found.effects * np.sqrt(240) * A.std() / (A + B).std()
     assert found.effects.tolist() == [0, 0.15, 0.3]
     assert found.power == pytest.approx(stats.norm.sf(1.96 - shift) + stats.norm.sf(1.96 + shift), abs=0.12)
     assert found.verdict.endswith("is 0.3.")

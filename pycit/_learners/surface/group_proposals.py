@@ -79,6 +79,10 @@ class GroupScreen:
             crossing = finer
         return crossing
 
+    def factors_by_strength(self, values: Array) -> list[Levels]:
+        """In an order that owes nothing to the user's."""
+        return sorted(self.factors, key=lambda factor: -self._between(factor, values[None])[0] / factor.size)
+
     def between_factors(self, values: Array) -> float:
         return sum(self._score(factor, values[None]) for factor in self.factors)
 

@@ -107,7 +107,7 @@ class Search:
         self._spares: dict[Term, Trial | None] = {}
         self._tried: set[Term] = set()
         self._pooled = self._linked = False
-        for factor in () if self._absorbs else self._groups.factors:
+        for factor in () if self._absorbs else self._groups.factors_by_strength(self.model.residual):
             trial = self._trial(ByGroup(factor))
             if trial.gain > _LEAST_GAIN or (self._undersmooth and trial.term not in self.model):
                 self._accept(trial)
