@@ -10,13 +10,18 @@ nav:
   - Guide:
       - Choosing a test: choosing.md
       - The methods: methods.md
+      - Any dependence: omnibus.md
+      - Clusters, time and weights: designs.md
+      - Outcomes and effects: effects.md
       - Inputs: inputs.md
       - Results: results.md
       - Analyses: analyses.md
-      - Cores and clusters: clusters.md
+      - Causal graphs: graphs.md
+      - Cores and Dask: parallel.md
       - The command line: command-line.md
       - Coming from R: from-r.md
       - Other pipelines: pipelines.md
+  - Worked examples: examples.md
   - Evidence:
       - Validity: validity.md
       - Performance: performance.md

@@ -13,6 +13,7 @@ MIN_TIMES = 10
 _LEAST_COSINES = 4
 # Times over the factor by which autocorrelation multiplies the variance. Two random walks are worth about 7.
 _LEAST_EFFECTIVE_TIMES, _EFFECTIVE_TIMES_A_COSINE = 13, 3.5
+_UNIT_ROOT = 14.0  # a random walk exceeds it one time in twenty
 _MILD_FACTOR = 3.0  # below this, a series is short rather than persistent
 _FLATNESS = 0.8  # the scores' spectrum over the cosines that are used, against its value at zero
 _LEAST_BLOCKS = 12
@@ -51,7 +52,9 @@ class Serial(Grouped):
 
     def check_persistence(self, summands: Summands) -> None:
         spectrum = self._spectrum(summands)
-        if spectrum[0] > max(_MILD_FACTOR, len(spectrum) / _LEAST_EFFECTIVE_TIMES):
+        sides = (totals_by(compact(self.times), side) for side in (summands.regressors, summands.errors))
+        unit_roots = max(map(_distance_from_a_unit_root, sides)) < _UNIT_ROOT
+        if spectrum[0] > _MILD_FACTOR and (unit_roots or len(spectrum) / spectrum[0] < _LEAST_EFFECTIVE_TIMES):
             raise ValueError(TOO_PERSISTENT)
 
     def variance(self, summands: Summands) -> Variance:
@@ -74,7 +77,8 @@ class Serial(Grouped):
         shares = spectrum[1 : most + 1].cumsum() / np.arange(1, most + 1) / spectrum[0]
         flat = int(np.argmin(np.append(shares >= _FLATNESS, False)))
         count = max(1, min(flat, round(len(spectrum) / spectrum[0] / _EFFECTIVE_TIMES_A_COSINE)))
-        return count, float(np.clip(shares[count - 1], 0.1, 1))
+        # A short series seems less persistent than it is.
+        return count, float(np.clip(shares[count - 1], 0.1, 1) / (1 + 3 * (spectrum[0] - 1) / len(spectrum)))
 
     def _spectrum(self, summands: Summands) -> Array:
         """Of a product of independent series, at each cosine: Bartlett's formula, for the most persistent columns."""
@@ -93,6 +97,12 @@ def autocorrelations(series: Array) -> Array:
     column = (np.abs(np.einsum("nk,nk->k", series[1:], series[:-1])) / squares).argmax()
     length = next_fast_len(2 * len(series), real=True)
     return np.fft.irfft(np.abs(np.fft.rfft(series[:, column], length)) ** 2, length)[: len(series)] / squares[column]
+
+
+def _distance_from_a_unit_root(series: Array) -> float:
+    """T (1 - rho) from Durbin and Watson's ratio, in the most persistent column (Sargan and Bhargava 1983)."""
+    steps, squares = (np.diff(series, axis=0) ** 2).sum(axis=0), (series**2).sum(axis=0)
+    return float(len(series) / 2 * (steps[squares > 0] / squares[squares > 0]).min(initial=np.inf))
 
 
 def _most_cosines(n_times: int) -> int:

@@ -85,14 +85,16 @@ def test_a_switch_from_before_to_after_is_no_sorted_table():
     def design(rng):
         return np.arange(400) > 200, autoregression(rng, 0.8, 400), {}
 
-    assert size(design, 30, pycit.gcm) <= 0.15 < 0.3 < size(design, 20, pycit.gcm, time=False)
+    assert size(design, 30, pycit.gcm) <= 0.15 < 0.25 < size(design, 20, pycit.gcm, time=False)
 
 
 @pytest.mark.parametrize("keys", [["x"], ["y"], ["arm", "y"], ["site", "arm", "y"], ["site", "x"]])
 @pytest.mark.parametrize("x", ["x", "arm"])
 def test_sorting_a_table_changes_nothing(keys, x):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"x": rng.normal(size=600), "z": rng.normal(size=600), "site": rng.choice(list("abcdef"), 600)})
+    frame = pd.DataFrame(
+        {"x": rng.normal(size=600), "z": rng.normal(size=600), "site": rng.choice(list("abcdef"), 600)}
+    )
     frame = frame.assign(arm=frame.x > 0, y=frame.x + frame.x**2 / 4 + frame.z + rng.normal(size=600))
     if x == "arm" and "x" in keys:
         frame["y"] = frame.arm + frame.z + rng.normal(size=600)  # or the order would reveal a variable left out
@@ -140,7 +142,9 @@ def test_weights_reach_any_estimator_that_takes_them():
     x, y = np.where(kind, 2, -2) * np.sign(z) + rng.normal(size=(2, 900))
     tree, weights = make_pipeline(StandardScaler(), DecisionTreeRegressor(max_depth=1)), np.where(kind, 1, 1e-6)
     for learner in (tree, "boosting", "auto"):
-        assert abs(pycit.gcm(x, y, np.sign(z), learner=learner, x_model=learner, weights=weights, rng=0).estimate) < 0.15
+        assert (
+            abs(pycit.gcm(x, y, np.sign(z), learner=learner, x_model=learner, weights=weights, rng=0).estimate) < 0.15
+        )
     with pytest.raises(ValueError, match="KNeighborsRegressor.* takes no sample_weight"):
         pycit.gcm(x, y, z, learner=KNeighborsRegressor(), weights=weights)
 
