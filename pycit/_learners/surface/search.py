@@ -24,9 +24,12 @@ _UNDERSMOOTHING = 25.0
 _SPARE_UNDERSMOOTHING = 4.0
 _LEAST_GAIN = 1.0  # nats
 _MAX_ROUNDS = 25
-# Of dense features that one target may add on 2,000 rows, and the power of the rows by which that grows. More
-# changed no size on real tables, and the time grows as their square.
+# Of dense features that one target may add on 2,000 rows, and the power of the rows by which that grows. The time
+# grows as their square, which few rows can afford.
 _FEATURES_A_TARGET, _FEATURES_GROWTH = 95, 0.3
+# Past that, a term needs this many nats a degree of freedom, times the root of the rows: what would bias a test.
+_BIASING_NATS, _SMALL_TERM = 0.02, 40
+_FINER, _LARGEST_LEVEL = 3, 160  # the next level of a surface has under 3 times its features
 _MAX_FEATURES = 900
 _MAX_FREE_SLOPES = 300
 _EXACT = 1e-13  # of a target's variance: what is left is rounding
@@ -64,7 +67,9 @@ class Search:
         # The screens take a column's whole variance for its information, but only that within the levels counts.
         within = self.model.unexplained_size(self._inputs.linear) / self.model.n if self._absorbs else np.ones(0)
         self._least_within = max(_LEAST_WITHIN, within.min(where=within > 0.01, initial=1.0))
-        self._allowance = int(_FEATURES_A_TARGET * max(1.0, self.model.n / 2000) ** _FEATURES_GROWTH)
+        self._allowance = int(
+            _FEATURES_A_TARGET * max(self.model.n / 2000, (2000 / self.model.n) ** 2) ** _FEATURES_GROWTH
+        )
         self._cycles = Cycles(screen)
         self._groups = GroupScreen(screen, self._inputs, self._cycles)
         n, width, self._budget = self.model.n, len(self._inputs.linear), 0
@@ -157,15 +162,21 @@ class Search:
                 self.model.include(ByGroup(grouping), _FREE_CELL_VARIANCE)
 
     @property
+    def _capacity(self) -> int:
+        """For more dense features."""
+        return min(int(0.9 * self.model.n), self.model.n - 8, _MAX_FEATURES) - len(self.model.features.dense)
+
+    @property
     def _room(self) -> int:
-        """For dense features."""
-        return min(int(0.9 * self.model.n), self.model.n - 8, self._budget) - len(self.model.features.dense)
+        """For one term that is proposed."""
+        return min(self._capacity, max(self._budget - len(self.model.features.dense), _SMALL_TERM))
 
     def _fits(self, trial: Trial) -> bool:
         if trial.term in self.model:
             return True
         if not isinstance(trial.features, Sparse):
-            return len(trial.features) <= self._room
+            size, used = len(trial.features), len(self.model.features.dense)
+            return size <= self._capacity and (used + size <= self._budget or self._would_bias(trial))
         return self.model.df + trial.df(trial.variance) < 0.85 * self.model.n
 
     def _grow(self) -> bool:
@@ -194,7 +205,7 @@ class Search:
                 self._waiting.append((proposal, trial))
                 continue
             self._accept(trial)
-            self._follow_up(trial.term)
+            self._follow_up(trial)
             grown = True
         return grown
 
@@ -247,7 +258,16 @@ class Search:
         several = len(self._inputs.linear) + len(self._groups.factors) > 1
         return self.model.predictor(terms) if terms and several else None
 
-    def _follow_up(self, term: Term) -> None:
+    def _would_bias(self, trial: Trial) -> bool:
+        return bool(trial.gain > _BIASING_NATS * np.sqrt(self.model.n) * trial.df(trial.variance))
+
+    def _follow_up(self, trial: Trial) -> None:
+        term = trial.term
+        if isinstance(term, RadialBasis) and len(term.axes) > 1 and self._would_bias(trial):
+            # So strong a surface has finer levels that matter, and they are large.
+            self._budget = max(
+                self._budget, len(self.model.features.dense) + min(_FINER * len(term.centres), _LARGEST_LEVEL)
+            )
         self._spares.pop(term, None)
         self._linked |= isinstance(term, Link)
         finer = [] if isinstance(term, Link | ByGroup) else self._propose.after(term, self._room)
