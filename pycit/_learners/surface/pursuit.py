@@ -1,5 +1,7 @@
 """The two terms whose shape has to be found by iteration: a step, and a curve along an index."""
 
+from functools import partial
+
 import numpy as np
 
 from pycit._base import Array
@@ -10,6 +12,7 @@ from pycit._learners.surface.terms import Box, Index, SingleIndex, link_basis, l
 
 _MAX_CUTS = 3
 _MAX_TURNS = 12
+_LEAST_ROWS = 5  # on each side of a cut
 
 
 def find_box(
@@ -19,20 +22,10 @@ def find_box(
 
     The search starts from the best single cut, and from the middle of each `interacting` column.
     """
-    inputs = screen.inputs
     cost = penalty_multiplier * (np.log(len(screen.order) * np.log(model.n)) + 1.5)
     per_cut = 2 * cost * model.noise_variance
 
-    def extend(cuts: tuple, residual: Array) -> tuple[float, tuple]:
-        inside = Box(cuts).inside(inputs)
-        gain, *cut = best_cut(inputs.linear, screen.order, columns, inside, residual, 5)
-        return gain, (*cuts, tuple(cut))
-
-    def settle(cuts: tuple, residual: Array) -> tuple[float, tuple]:
-        for _ in cuts:
-            gain, cuts = extend(cuts[1:], residual)
-        return gain, cuts
-
+    extend, settle = partial(_extend, screen, columns), partial(_settle, screen, columns)
     gain, cuts = extend((), model.residual)
     if gain < 0.5 * per_cut and not interacting:
         return None
@@ -51,13 +44,42 @@ def find_box(
         grown = extend(cuts, model.residual)
     if gain < 0.5 * per_cut * len(cuts):
         return None
+    box = Box(cuts)
     for _ in range(2):
         # The other terms have absorbed part of the step; give it back before placing the edges.
-        box = Box(cuts).inside(inputs).astype(float)
-        own = model.unexplained(box[None])[0]
-        height = (box @ model.residual) / (box @ own + 1e-9)
-        cuts = settle(cuts, model.residual + height * (box - box.mean() - own))[1]
-    return Box(cuts), cost * len(cuts)
+        features = box(screen.inputs)
+        step = _solve(model, features)[0] @ features
+        box = with_edges_placed(screen, box, model.residual + step - model.unexplained(step[None])[0])
+    return box, cost * len(cuts)
+
+
+def with_edges_placed(screen: Screen, box: Box, target: Array) -> Box:
+    """Each edge in turn where it fits `target` best, at the heights that least squares gives the box as it is."""
+    features = np.vstack([np.ones(len(target)), box(screen.inputs)])
+    heights = np.linalg.solve(features @ features.T + 1e-6 * np.eye(len(features)), features @ target)
+    cuts = list(box.cuts)
+    for j, (column, _, side) in enumerate(cuts):
+        ends = (Box((*cuts[:j], (column, edge, side), *cuts[j + 1 :])) for edge in (np.inf, -np.inf))
+        if_below, if_above = ((target - heights[0] - heights[1:] @ end(screen.inputs)) ** 2 for end in ends)
+        misfit, values = (if_below - if_above)[screen.order[column]].cumsum()[:-1], screen.ordered[column]
+        places = np.flatnonzero(np.diff(values)[_LEAST_ROWS - 1 : 1 - _LEAST_ROWS] > 0) + _LEAST_ROWS - 1
+        if len(places):
+            best = places[misfit[places].round(8).argmin()]
+            cuts[j] = column, 0.499 * values[best] + 0.501 * values[best + 1], side
+    return Box(tuple(cuts))
+
+
+def _extend(screen: Screen, columns: Array, cuts: tuple, residual: Array) -> tuple[float, tuple]:
+    gain, *cut = best_cut(
+        screen.inputs.linear, screen.order, columns, Box(cuts).inside(screen.inputs), residual, _LEAST_ROWS
+    )
+    return gain, (*cuts, tuple(cut))
+
+
+def _settle(screen: Screen, columns: Array, cuts: tuple, residual: Array) -> tuple[float, tuple]:
+    for _ in cuts:
+        gain, cuts = _extend(screen, columns, cuts[1:], residual)
+    return gain, cuts
 
 
 def find_single_index(screen: Screen, model: Evidence, columns: Array, start: Array) -> SingleIndex:

@@ -15,13 +15,25 @@ from pycit._learners.surface.features import Sparse
 from pycit._learners.surface.group_proposals import GroupScreen, Lead
 from pycit._learners.surface.groupings import ByGroup, Wave
 from pycit._learners.surface.proposals import Proposal, Proposer
+from pycit._learners.surface.pursuit import with_edges_placed
 from pycit._learners.surface.screen import Screen, log_likelihood_ratio
-from pycit._learners.surface.terms import Components, Linear, LinearPredictor, Link, Products, RadialBasis, Term
+from pycit._learners.surface.terms import (
+    Box,
+    Components,
+    Linear,
+    LinearPredictor,
+    Link,
+    Products,
+    RadialBasis,
+    Reduced,
+    Term,
+)
 
 # A test's bias is the product of two fits' smoothing biases, while their noise cancels. So a fit that
 # a test's level rests on is shrunk this many times less than the data would allow.
 _UNDERSMOOTHING = 25.0
-_SPARE_UNDERSMOOTHING = 4.0
+_SPARE_UNDERSMOOTHING = 4.0  # for groups and links that did not pay, each of which costs power
+_LEVEL_UNDERSMOOTHING = 40.0  # for the finer levels of a bend that is known to be there
 _LEAST_GAIN = 1.0  # nats
 _MAX_ROUNDS = 25
 # Of dense features that one target may add on 2,000 rows, and the power of the rows by which that grows. The time
@@ -112,6 +124,8 @@ class Search:
         self._spares: dict[Term, Trial | None] = {}
         self._tried: set[Term] = set()
         self._pooled = self._linked = False
+        terms = ((term, term.term if isinstance(term, Reduced) else term) for term in self.model.terms)
+        self._boxes = [(term, box) for term, box in terms if isinstance(box, Box)]
         for factor in () if self._absorbs else self._groups.factors_by_strength(self.model.residual):
             trial = self._trial(ByGroup(factor))
             if trial.gain > _LEAST_GAIN or (self._undersmooth and trial.term not in self.model):
@@ -189,12 +203,16 @@ class Search:
         trials = [(self.model.again(trial), proposal) for proposal, trial in self._waiting if trial is not None]
         proposals = [proposal for proposal, trial in self._waiting if trial is None] + proposals
         trials += [(self._trial(proposal.term), proposal) for proposal in proposals]
-        self._waiting, grown = [], False
+        self._waiting, grown, stepped = [], False, False
         for trial, proposal in sorted(trials, key=lambda pair: pair[1].cost - pair[0].gain):
             gain = trial.gain - proposal.cost
             if proposal.term in self._spares:
                 self._spares[proposal.term] = trial
             if gain < _LEAST_GAIN or not self._fits(trial):
+                continue
+            if stepped:
+                # A round proposes one step. The next must get its turn before curves imitate it.
+                self._waiting.append((proposal, trial))
                 continue
             if grown:
                 trial = self.model.again(trial)
@@ -206,7 +224,7 @@ class Search:
                 continue
             self._accept(trial)
             self._follow_up(trial)
-            grown = True
+            grown, stepped = True, isinstance(trial.term, Box)
         return grown
 
     def _pays(self, trial: Trial, cost: float) -> bool:
@@ -226,13 +244,19 @@ class Search:
         """Where a bend was found, the first finer level that did not pay still holds some of it."""
         for trial in self._spares.values():
             if trial is not None:
-                self._add_spare(self.model.again(trial))
+                self._add_spare(self.model.again(trial), _LEVEL_UNDERSMOOTHING)
+        for term, box in self._boxes:
+            # An edge that one target misplaced would leave the same error in all of them.
+            if (step := self.model.predictor([term])) is not None:
+                moved = with_edges_placed(self._screen, box, self.model.residual + step.scale * step(self._inputs))
+                if moved.cuts != box.cuts:
+                    self._add_spare(self._trial(moved), _LEVEL_UNDERSMOOTHING)
         for proposal in self._propose.catch_all(self._room):
             self._add_spare(self._trial(proposal.term))
 
-    def _add_spare(self, trial: Trial) -> None:
+    def _add_spare(self, trial: Trial, undersmoothing: float = _SPARE_UNDERSMOOTHING) -> None:
         if self._fits(trial) and trial.term not in self.model:
-            self.model.accept(trial, trial.largest_variance * _SPARE_UNDERSMOOTHING)
+            self.model.accept(trial, trial.largest_variance * undersmoothing)
 
     def _leads(self, residuals: Array, predictor: LinearPredictor | None) -> list[Lead]:
         fitted = [term.grouping for term in self.model.terms if isinstance(term, ByGroup) and not term.multiplier]
