@@ -39,7 +39,7 @@ def _variables(term: Term, scaler: Scaler) -> list[str]:
         case Linear():
             return [numbers[j] for j in sorted(term.columns)]
         case SingleIndex():
-            return [numbers[j] for j in _leading(term.index)]
+            return [numbers[j] for j in term.index.leading]
         case Products():
             return [f"{numbers[a]}:{numbers[b]}" for a, b in zip(term.left, term.right, strict=True)]
         case Box():
@@ -47,15 +47,10 @@ def _variables(term: Term, scaler: Scaler) -> list[str]:
         case Harmonics():
             return [numbers[term.column]]
         case RadialBasis():
-            axes = ("+".join(numbers[j] for j in (_leading(a) if isinstance(a, Index) else [a])) for a in term.axes)
+            axes = ("+".join(numbers[j] for j in (a.leading if isinstance(a, Index) else [a])) for a in term.axes)
             return [":".join(axes)]
         case ByGroup():
             parts = term.grouping.parts
             names = sorted(scaler.group_names[p.column] if isinstance(p, Levels) else numbers[p.column] for p in parts)
             return [":".join([*names, numbers[term.multiplier.column]] if isinstance(term.multiplier, Wave) else names)]
     return []
-
-
-def _leading(index: Index) -> list[int]:
-    sizes = abs(index.weights)
-    return sorted(index.columns[sizes > 0.3 * sizes.max()].tolist())

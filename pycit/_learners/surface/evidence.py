@@ -18,6 +18,7 @@ _SIGNAL_TO_NOISE = np.logspace(-0.5, 9, 29)
 _FLAT_PRIOR = 1e8
 _PLAUSIBLE_NATS = 2.0  # a prior variance within this much of the best is one that the data allow
 _NEGLIGIBLE_DF = 0.03  # a direction that would use less is dropped
+_VARIANCE_MARGIN, _WORTH_TURNING = 25.0, 0.8  # judged at so many times the best variance, if this share or less stays
 _MAX_EXACT_GROUPS = 48  # more groups are judged as if orthogonal, which spares an eigendecomposition
 # A grouping is factored with the other terms if it has few groups, or if the model then still has few features.
 _FEW_GROUPS, _FEW_FEATURES = 16, 230
@@ -179,8 +180,8 @@ class Evidence:
             self._root = inverse_root(self.gram, self._penalty)
             self._solve()
         else:
-            kept = trial.strengths * max(final_variance, 25 * trial.variance) > _NEGLIGIBLE_DF
-            if trial.directions is not None and not isinstance(term, ByGroup) and 0 < kept.mean() < 0.8:
+            kept = trial.strengths * max(final_variance, _VARIANCE_MARGIN * trial.variance) > _NEGLIGIBLE_DF
+            if trial.directions is not None and not isinstance(term, ByGroup) and 0 < kept.mean() < _WORTH_TURNING:
                 turn = trial.directions.T[kept]
                 term, features = Reduced(term, turn), turn @ features
                 products, gram = products @ turn.T, turn @ gram @ turn.T

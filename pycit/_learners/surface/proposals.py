@@ -16,6 +16,15 @@ _MAX_JOINT_AXES = 6
 _MAX_PRODUCT_COLUMNS = 200
 _PER_KIND = 3
 _FEW_RESIDUAL_DF = 30
+# Shares of the log of the rivals that a term must gain. Under 1, as a missed term biases and a needless one does not.
+_CURVE_COST, _SURFACE_COST, _PRODUCT_COST = 0.7, 0.8, 0.9
+_INDEX_COST = 0.3  # nats a column, for the direction that was fitted
+_SCREENED_SHARE = 0.8  # of its cost that a screen must show, since a screen sees less than the trial will
+_CURVE_MARGIN, _SURFACE_MARGIN, _POOL_MARGIN = 0.5, 1.5, 2.0  # further nats, which spare most trials of noise
+_FINE_WAVE_COST = 1.5  # at most: fine wiggles have more chances to turn up in noise
+_AMPLE_ROWS, _LENIENCY_POWER = 400, 0.35  # with fewer rows, costs fall as this power of them
+_SMALL_SAMPLE = 0.7  # a `penalty_multiplier` below which any bend calls for a surface over all columns
+_SAME_DIRECTION, _ONE_COLUMN = 0.9, 0.985  # correlations past which an index is nothing new
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +75,7 @@ class Proposer:
         self._n_accepted += 1
         self._diffuse |= isinstance(term, SingleIndex) or (isinstance(term, Products) and len(term.left) > 1)
         if isinstance(term, SingleIndex):
-            weights = np.abs(term.index.weights)
-            if len(leading := term.index.columns[weights > 0.3 * weights.max()]) <= 3:
+            if len(leading := term.index.leading) <= 3:
                 self._curved.update(dict.fromkeys(leading.tolist()))
             return [p for level in (0, 1) for p in self._radial((term.index,), level, 0)]
         if isinstance(term, Products) and len(term.left) == 1:
@@ -87,7 +95,7 @@ class Proposer:
         self._room = room
         self._proposed.clear()
         spread_out = (
-            self._diffuse or (self.penalty_multiplier < 0.7 and self._n_accepted)
+            self._diffuse or (self.penalty_multiplier < _SMALL_SAMPLE and self._n_accepted)
         ) and self._width <= _MAX_JOINT_AXES
         axes = tuple(range(self._width) if spread_out else self._curved)[:_MAX_JOINT_AXES]
         return list(self._radial(axes, int(len(axes) > 3), 0)) if len(axes) > 2 else []
@@ -99,13 +107,8 @@ class Proposer:
         A missed term of given strength biases a test more in a small sample, so the bar is lower there,
         until the residual degrees of freedom run short.
         """
-        lenient = min(1.0, (self._model.n / 400) ** 0.35) if self._undersmooth else 1.0
+        lenient = min(1.0, (self._model.n / _AMPLE_ROWS) ** _LENIENCY_POWER) if self._undersmooth else 1.0
         return max(lenient, _FEW_RESIDUAL_DF / max(self._model.n - self._model.df, 0.3 * self._model.n))
-
-    @property
-    def _caution(self) -> float:
-        """A surface that has shown several bends probably has more, and missing one is the dearer error."""
-        return self.penalty_multiplier * (1.0 if self._n_accepted < 2 else 0.4)
 
     def _is_new(self, key: Hashable) -> bool:
         new = key not in self._proposed
@@ -117,12 +120,11 @@ class Proposer:
             yield Proposal(RadialBasis.over(axes, level, self._screen.inputs), cost)
 
     def _curves(self, curves: Array) -> Iterator[Proposal]:
-        cost = 0.7 * self._caution * log(self._width)
-        # Fine wiggles have more chances to turn up in noise.
-        curves = curves - np.minimum(np.arange(curves.shape[1]), 1.5)
+        cost = _CURVE_COST * self.penalty_multiplier * log(self._width)
+        curves = curves - np.minimum(np.arange(curves.shape[1]), _FINE_WAVE_COST)
         best = curves.max(axis=1) * (self._screen.n_values > 2)
         for column in np.argsort(-best)[: 3 * _PER_KIND]:
-            if best[column] > 0.8 * cost + 0.5:
+            if best[column] > _SCREENED_SHARE * cost + _CURVE_MARGIN:
                 for level in {0, int(curves[column].argmax())}:
                     yield from self._radial((int(column),), level, cost)
 
@@ -135,7 +137,7 @@ class Proposer:
             a, b = divmod(flat, len(columns))
             axes = (int(columns[a]), int(columns[b]))
             cost = self._cost(axes)
-            if best[a, b] > 0.8 * cost + 1.5:
+            if best[a, b] > _SCREENED_SHARE * cost + _SURFACE_MARGIN:
                 self._interacting += [axis for axis in axes if axis not in self._interacting]
                 for level in range(int(pairs[:, a, b].argmax()) + 1):
                     yield from self._radial(axes, level, cost)
@@ -149,22 +151,26 @@ class Proposer:
 
     def _cost(self, axes: tuple[int, ...]) -> float:
         fresh = sum(a not in self._curved for a in set(axes))
-        return (
-            0.8 * self._caution * log(comb(self._width, fresh) * max(len(self._curved), 1) ** (len(set(axes)) - fresh))
-        )
+        rivals = comb(self._width, fresh) * max(len(self._curved), 1) ** (len(set(axes)) - fresh)
+        return _SURFACE_COST * self.penalty_multiplier * log(rivals)
 
     def _quadratics(self, residual: Array, columns: Array, shortlist: Array) -> Iterator[Proposal]:
         """Single products, all of them pooled, and curves along the directions that they point to."""
         values, n, k = self._screen.inputs.linear[columns], self._model.n, len(columns)
         moments = (values * residual) @ values.T / np.sqrt(n)
         scores = moments**2 * self._screen.product_precisions(columns)
-        cost = 0.9 * self._caution**0.5 * log(self._width * (self._width + 1) / 2)
+        cost = _PRODUCT_COST * self.penalty_multiplier**0.5 * log(self._width * (self._width + 1) / 2)
         for flat in np.argsort(-scores, axis=None)[:_PER_KIND]:
             a, b = divmod(flat, k)
-            if scores[a, b] > 2 * cost + 3 and self._is_new(("product", columns[a], columns[b])):
+            if scores[a, b] / 2 > cost + _SURFACE_MARGIN and self._is_new(("product", columns[a], columns[b])):
                 yield Proposal(Products(columns[[a]], columns[[b]]), cost)
         size = k * (k + 1) // 2
-        if k > 1 and size <= self._room and log_likelihood_ratio(scores.sum(), size) > 2 and self._is_new("quadratic"):
+        if (
+            k > 1
+            and size <= self._room
+            and log_likelihood_ratio(scores.sum(), size) > _POOL_MARGIN
+            and self._is_new("quadratic")
+        ):
             left, right = np.triu_indices(k)
             yield Proposal(Products(columns[left], columns[right]), 0)
         if k > SHORTLIST and (5 * k > n or k > 2 * SHORTLIST + 16):
@@ -184,12 +190,12 @@ class Proposer:
         if self._is_new(("slope", self._n_accepted > 0)):
             slope = whiten.T @ (whiten @ (values @ self._target))
             slope /= np.std(slope @ values) + 1e-12
-            if self._model.trial(Linear(columns), link_basis(slope @ values)).gain > 2:
+            if self._model.trial(Linear(columns), link_basis(slope @ values)).gain > _POOL_MARGIN:
                 starts.append(slope)
         for start in starts:
             index = start @ values
             index /= np.sqrt(index @ index) + 1e-12
-            one_column = np.abs(values @ index).max() > 0.985 * np.sqrt(n)
-            if not one_column and all(abs(index @ old) < 0.9 for old in self._directions):
+            one_column = np.abs(values @ index).max() > _ONE_COLUMN * np.sqrt(n)
+            if not one_column and all(abs(index @ old) < _SAME_DIRECTION for old in self._directions):
                 self._directions.append(index)
-                yield Proposal(find_single_index(self._screen, self._model, columns, start), 0.3 * k + 1)
+                yield Proposal(find_single_index(self._screen, self._model, columns, start), _INDEX_COST * k + 1)

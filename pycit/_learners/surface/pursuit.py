@@ -12,6 +12,8 @@ from pycit._learners.surface.terms import Box, Index, SingleIndex, link_basis, l
 
 _MAX_CUTS = 3
 _MAX_TURNS = 12
+_CUT_NATS = 1.5  # beyond the log of the cuts that differ, which is what the best one gains by chance
+_WORTH_A_TRIAL, _WORTH_A_CUT = 0.5, 0.4  # shares of that cost; the scan understates a step that slopes have taken up
 _LEAST_ROWS = 5  # on each side of a cut
 
 
@@ -22,12 +24,12 @@ def find_box(
 
     The search starts from the best single cut, and from the middle of each `interacting` column.
     """
-    cost = penalty_multiplier * (np.log(len(screen.order) * np.log(model.n)) + 1.5)
+    cost = penalty_multiplier * (np.log(len(screen.order) * np.log(model.n)) + _CUT_NATS)
     per_cut = 2 * cost * model.noise_variance
 
     extend, settle = partial(_extend, screen, columns), partial(_settle, screen, columns)
     gain, cuts = extend((), model.residual)
-    if gain < 0.5 * per_cut and not interacting:
+    if gain < _WORTH_A_TRIAL * per_cut and not interacting:
         return None
     column, threshold, side = cuts[0]
     starts = [(column, threshold, side), (column, threshold, -side), *((j, 1e-3, 1.0) for j in interacting)]
@@ -36,13 +38,13 @@ def find_box(
         return None
     while True:
         grown = settle(grown[1], model.residual)
-        if grown[0] < gain + 0.4 * per_cut:
+        if grown[0] < gain + _WORTH_A_CUT * per_cut:
             break
         gain, cuts = grown
         if len(cuts) == _MAX_CUTS:
             break
         grown = extend(cuts, model.residual)
-    if gain < 0.5 * per_cut * len(cuts):
+    if gain < _WORTH_A_TRIAL * per_cut * len(cuts):
         return None
     box = Box(cuts)
     for _ in range(2):

@@ -36,6 +36,11 @@ _SPARE_UNDERSMOOTHING = 4.0  # for groups and links that did not pay, each of wh
 _LEVEL_UNDERSMOOTHING = 40.0  # for the finer levels of a bend that is known to be there
 _LEAST_GAIN = 1.0  # nats
 _MAX_ROUNDS = 25
+_MOST_FEATURES, _MOST_DF, _POOLED_SHARE = 0.9, 0.85, 0.75  # of the rows, so that a residual is left to test
+_KEPT_GAIN = 0.7  # a term that keeps less of its gain beside the round's others waits for the next
+_GROUP_COST = 0.6  # times the log of the groupings screened
+_POOL_NATS = 0.7  # weak slopes are pooled on little evidence, since together they can bias much
+_SAME_AS_RANKS = 0.95  # a correlation
 # Of dense features that one target may add on 2,000 rows, and the power of the rows by which that grows. The time
 # grows as their square, which few rows can afford.
 _FEATURES_A_TARGET, _FEATURES_GROWTH = 95, 0.3
@@ -47,7 +52,7 @@ _MAX_FREE_SLOPES = 300
 _EXACT = 1e-13  # of a target's variance: what is left is rounding
 _NOISY_SHARE, _LONG_TAILS = 0.5, 7.0  # a residual's share of the variance, and its kurtosis
 _MAX_TARGETS = 8  # more than this many are searched through their most predictable combinations
-_LEAST_WITHIN = 0.2
+_LEAST_WITHIN = 0.2  # of a column's variance; lower would make the screens propose everything
 _MAX_FREE_CELLS = 100
 _ROWS_A_FREE_CELL = 15
 _FREE_CELL_VARIANCE = 2.0
@@ -63,7 +68,7 @@ def _ranks_if_clearer(target: Array, residual: Array) -> Array | None:
     if squares.mean() < _NOISY_SHARE or squares @ squares < _LONG_TAILS * squares.sum() * squares.mean():
         return None
     ranks = centred_ranks(np.round(target / target.std(), 6))
-    return None if abs(np.corrcoef(ranks, target)[0, 1]) > 0.95 else ranks
+    return None if abs(np.corrcoef(ranks, target)[0, 1]) > _SAME_AS_RANKS else ranks
 
 
 class Search:
@@ -178,7 +183,7 @@ class Search:
     @property
     def _capacity(self) -> int:
         """For more dense features."""
-        return min(int(0.9 * self.model.n), self.model.n - 8, _MAX_FEATURES) - len(self.model.features.dense)
+        return min(int(_MOST_FEATURES * self.model.n), self.model.n - 8, _MAX_FEATURES) - len(self.model.features.dense)
 
     @property
     def _room(self) -> int:
@@ -191,7 +196,7 @@ class Search:
         if not isinstance(trial.features, Sparse):
             size, used = len(trial.features), len(self.model.features.dense)
             return size <= self._capacity and (used + size <= self._budget or self._would_bias(trial))
-        return self.model.df + trial.df(trial.variance) < 0.85 * self.model.n
+        return self.model.df + trial.df(trial.variance) < _MOST_DF * self.model.n
 
     def _grow(self) -> bool:
         """Try this round's proposals, best first; say whether any was accepted."""
@@ -218,7 +223,7 @@ class Search:
                 trial = self.model.again(trial)
             if not self._pays(trial, proposal.cost):
                 continue
-            if trial.gain - proposal.cost < 0.7 * gain:
+            if trial.gain - proposal.cost < _KEPT_GAIN * gain:
                 # It overlaps this round's terms, whose finer levels may leave it nothing to do.
                 self._waiting.append((proposal, trial))
                 continue
@@ -272,7 +277,7 @@ class Search:
         return proposals
 
     def _group_cost(self, term: ByGroup, rivals: int) -> float:
-        by_chance = 0.6 * self._propose.penalty_multiplier * log(rivals)
+        by_chance = _GROUP_COST * self._propose.penalty_multiplier * log(rivals)
         return by_chance + _NATS_A_SHARE * term.grouping.size / self.model.n
 
     def _predictor(self) -> LinearPredictor | None:
@@ -333,14 +338,18 @@ class Search:
                 best = np.argsort(-scores)[: 1 + n_taken // 3]
                 self._include_slopes(rest[best[scores[best] > threshold]])
             else:
-                return self._pool(rest) if log_likelihood_ratio(scores.sum(), len(rest)) > 0.7 else []
+                return self._pool(rest) if log_likelihood_ratio(scores.sum(), len(rest)) > _POOL_NATS else []
         return []
 
     def _pool(self, columns: Array) -> list[Proposal]:
         if self._pooled or self._room < 2:
             return []
         self._pooled = True
-        size = min(_MAX_FEATURES, int(0.75 * self.model.n), int(0.9 * self.model.n) - len(self.model.features.dense))
+        size = min(
+            _MAX_FEATURES,
+            int(_POOLED_SHARE * self.model.n),
+            int(_MOST_FEATURES * self.model.n) - len(self.model.features.dense),
+        )
         self._budget += min(size, len(columns))
         if len(columns) <= size:
             return [Proposal(Linear(columns), 0)]

@@ -14,6 +14,7 @@ from pycit._learners.surface.inputs import Inputs, draw_in_tails
 _RESOLUTION = {1: (6, 2.0, 1.6), 2: (16, 2.3, 1.15), 3: (30, 2.3, 0.95)}
 _ROWS_FOR_CENTRES = 4000
 _SATURATED_WIDTH = 0.4  # where every distinct point has a centre, this lets each have a value of its own
+_LEADING_SHARE = 0.3  # of an index's largest weight
 _LINK_CENTRES = np.linspace(-2.4, 2.4, 5)[:, None]
 
 
@@ -89,6 +90,11 @@ class Index:
 
     columns: Array
     weights: Array
+
+    @property
+    def leading(self) -> Array:
+        """The columns that carry it."""
+        return np.sort(self.columns[np.abs(self.weights) > _LEADING_SHARE * np.abs(self.weights).max()])
 
     def __call__(self, inputs: Inputs) -> Array:
         return self.weights @ inputs.linear[self.columns]
