@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from pycit._base import Array, check_choice
+from pycit._base import check_choice
+from pycit.results.omnibus_plots import Profile, plot_profile
 from pycit.results.report import JsonObject, json_safe
 from pycit.results.result import Result
 from pycit.results.wording import format_number, format_pvalue
@@ -23,20 +24,6 @@ class Component(NamedTuple):
     pvalue: float
     weight: float
     pvalue_adjusted: float
-
-
-class Profile(NamedTuple):
-    """A `response` whose mean changes `along` x; differently in the `upper` group of rows, if there are `groups`."""
-
-    along: Array
-    response: Array
-    weights: Array | None
-    upper: Array | None
-    x_label: str
-    y_label: str
-    x_levels: tuple[str, ...]
-    groups: tuple[str, ...]
-    independent: bool
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -64,7 +51,7 @@ class OmnibusResult(Result):
         """Return the findings as a pandas frame, indexed by their words.
 
         The first is the strongest part, whose `pvalue_adjusted` is the test's p-value, however large. Up to three
-        more follow, if their adjusted p-values are at most 0.05 and the others do not explain them.
+        more follow, each tested with the stronger ones taken out of y, if their adjusted p-values are at most 0.01.
         """
         import pandas as pd
 
@@ -86,19 +73,17 @@ class OmnibusResult(Result):
         plain = Result(**{name: value for name, value in vars(self).items() if name not in ("findings", "profile")})
         return plain.to_dict() | json_safe({"components": [Component(*each)._asdict() for each in self.findings]})
 
-    def plot(self, kind: str = "strongest", *, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw on `ax`, or on a new figure, and return the axes. Needs matplotlib.
 
         Parameters
         ----------
         kind : {"strongest", "null", "residuals"}
-            The strongest part, as means in bins of x; that part's statistic in its null distribution; or y's
+            By default the strongest part, as means in bins of x; that part's statistic in its null distribution; or y's
             residuals against x's.
         ax : matplotlib.axes.Axes, optional
         """
-        from pycit.results.omnibus_plots import plot_profile
-
-        if check_choice(kind, ("strongest", "null", "residuals"), "kind") != "strongest":
+        if check_choice(kind or "strongest", ("strongest", "null", "residuals"), "kind") != "strongest":
             return super().plot(kind, ax=ax)
         if self.profile is None:
             raise ValueError("This omnibus result has no part to plot, since nothing was left to test.")

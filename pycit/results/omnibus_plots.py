@@ -1,6 +1,6 @@
 """The plot of the strongest part of `omnibus`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,13 +11,25 @@ from pycit.results.escaping import printable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from pycit.results.omnibus import Profile
-
 _FEWEST_BINS, _MOST_BINS = 4, 40
 _LEVELS_SIDE_BY_SIDE = 6
 
 
-def plot_profile(profile: "Profile", title: str, ax: "Axes | None") -> "Axes":
+class Profile(NamedTuple):
+    """A `response` whose mean changes `along` x; differently in the `upper` group of rows, if there are `groups`."""
+
+    along: Array
+    response: Array
+    weights: Array | None
+    upper: Array | None
+    x_label: str
+    y_label: str
+    x_levels: tuple[str, ...]
+    groups: tuple[str, ...]
+    independent: bool
+
+
+def plot_profile(profile: Profile, title: str, ax: "Axes | None") -> "Axes":
     """Means in bins of x, with two standard errors where the rows are independent."""
     ax, n = axes_or_new(ax), len(profile.along)
     weights = np.ones(n) if profile.weights is None else profile.weights
@@ -28,9 +40,9 @@ def plot_profile(profile: "Profile", title: str, ax: "Axes | None") -> "Axes":
         shares, response = weights[rows] / np.bincount(codes, weights[rows])[codes], profile.response[rows]
         places, means = np.bincount(codes, shares * profile.along[rows]), np.bincount(codes, shares * response)
         errors = np.sqrt(np.bincount(codes, shares * (response - means[codes]) ** 2) / np.maximum(counts - 1, 1))
-        places += 0.1 * (k - (len(groups) - 1) / 2) * bool(profile.x_levels)
+        offset = 0.1 * (k - (len(groups) - 1) / 2) * bool(profile.x_levels)
         ax.errorbar(
-            places,
+            places + offset,
             means,
             2 * errors if profile.independent else None,
             fmt="o" if profile.x_levels else "o-",

@@ -1,20 +1,25 @@
 """From the regressions of x and y to the outcome of the search."""
 
-from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, fields
 
+import numpy as np
+
 from pycit._base import setting
 from pycit._data import Sample
 from pycit._engine.omnibus.findings import components, profile
-from pycit._engine.omnibus.search import Search
-from pycit._engine.omnibus.sides import sides_of
+from pycit._engine.omnibus.search import Search, Tested
+from pycit._engine.omnibus.sides import Sides
 from pycit._engine.outcome import Outcome
 from pycit._engine.scores import Scores
 from pycit._learners import OutOfFold
 from pycit._nuisance import Fits
-from pycit.results.omnibus import Component, OmnibusResult, Profile
+from pycit.results.omnibus import Component, OmnibusResult
+from pycit.results.omnibus_plots import Profile
+
+_WORTH_CONFIRMING = 0.25  # an adjusted p-value, above any level in use
+_SETTLED = 1e-6  # that of a plain covariance, beside which nothing needs confirming
 
 _describing = ContextVar("describing", default=True)
 
@@ -40,19 +45,40 @@ class Found(Outcome):
 
 
 def from_fits(fits: Fits) -> Outcome:
-    return _searched(fits.split.test, fits.regress_both(), fits.plan.seed)
+    sides = Sides(fits.split.test, fits.regress_both(), fits.plan.seed)
+    outcome = _searched(fits.split.test, sides)
+    # The order of the rows is judged from these. Calm and stormy spells show only in the spreads.
+    for role, side in ("x", sides.x), ("y", sides.y):
+        spreads = [j for j, function in enumerate(side.functions) if function.degree == 2]
+        if spreads and role in fits.report.residuals:
+            fits.report.residuals[role] = np.hstack(
+                [fits.report.residuals[role], side.values[:, spreads] * side.residuals.std()]
+            )
+    return outcome
 
 
 def from_residuals(scores: Scores, seed: int) -> Outcome:
     """Those of a split that was asked for, pooled over its folds."""
     sample = scores.sample
     pairs = (sample.x, scores.left), (sample.y, scores.right)
-    return _searched(sample, [OutOfFold(role.dense() - residuals, "") for role, residuals in pairs], seed)
+    return _searched(
+        sample, Sides(sample, [OutOfFold(role.dense() - residuals, "") for role, residuals in pairs], seed)
+    )
 
 
-def _searched(sample: Sample, both: Sequence[OutOfFold], seed: int) -> Outcome:
-    search = Search(sample, *sides_of(sample, both, seed))
-    if (strongest := search.strongest()) is None:
+def confirmed(sample: Sample, sides: Sides) -> tuple[Search, Tested | None]:
+    """A part may stand out only because its functions share a trend in z, so they get a search and a second test."""
+    search = Search(sample, sides.x, sides.y)
+    while (strongest := search.strongest()) and strongest.adjusted <= _WORTH_CONFIRMING:
+        if search.has_plain_slope(_SETTLED) or not sides.refit(strongest.part.x, strongest.part.y):
+            break
+        search = search.with_sides(sides.x, sides.y)
+    return search, strongest
+
+
+def _searched(sample: Sample, sides: Sides) -> Outcome:
+    search, strongest = confirmed(sample, sides)
+    if strongest is None:
         return Outcome(0.0, "not computed", 1.0, "not needed", "two-sided")
     return Found(
         strongest.outcome.statistic,
@@ -62,6 +88,6 @@ def _searched(sample: Sample, both: Sequence[OutOfFold], seed: int) -> Outcome:
         "two-sided",
         reference_law=strongest.outcome.reference_law,
         residuals=(search.x.residuals, search.y.residuals),
-        findings=components(search, strongest) if _describing.get() else (),
+        findings=components(search, strongest, sides) if _describing.get() else (),
         profile=profile(search, strongest.part) if _describing.get() else None,
     )

@@ -1,9 +1,10 @@
 """The distinct findings of a search.
 
 A strong slope also makes both ends of x go with both ends of y, which is no news. So each finding is taken out of y
-before the next is sought, and a part is listed only if it shows both with and without the earlier ones.
+before the next is sought.
 """
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -12,23 +13,29 @@ from pycit._base import Array
 from pycit._designs import Summands
 from pycit._engine.omnibus.functions import LEAST_SPREAD, normal_scores, polynomials
 from pycit._engine.omnibus.search import Part, Search, Tested
+from pycit._engine.omnibus.sides import Sides
 from pycit._engine.omnibus.wording import aspect, finding, group_names, jointly, modified, modifier_name
-from pycit.results.omnibus import Component, Profile
+from pycit.results.omnibus import Component
+from pycit.results.omnibus_plots import Profile
 
 _MOST_FINDINGS = 4
-_LISTED = 0.05  # the adjusted p-value of any finding but the first
+_LISTED = 0.01  # the adjusted p-value of any finding but the first
 _TRIES = 3
 _LEAST_FINE = 0.2  # of the first statistic; a finer part below that may be what taking out the others has left
 
 
-def components(search: Search, strongest: Tested) -> tuple[Component, ...]:
+def components(search: Search, strongest: Tested, sides: Sides) -> tuple[Component, ...]:
     found = [strongest]
     while strongest.adjusted <= _LISTED and len(found) < _MOST_FINDINGS and (further := _next(search, found)):
-        found.append(further)
+        # x's function must be centred given z, as y's no longer is. One of the first degree is near enough already.
+        if search.x.functions[further.part.x].degree > 1 and sides.refit(further.part.x, 0):
+            search = search.with_sides(sides.x, sides.y)
+        else:
+            found.append(further)
     # The strongest of those examined gave the test's p-value, which no other may undercut.
     first, *rest = (
         Component(
-            _words(search, each.part, [other.part for other in found]),
+            _words(search, each, [other.part for other in found]),
             each.outcome.statistic,
             each.outcome.pvalue,
             each.part.weight,
@@ -41,7 +48,8 @@ def components(search: Search, strongest: Tested) -> tuple[Component, ...]:
 
 def _next(search: Search, found: list[Tested]) -> Tested | None:
     parts = [each.part for each in found]
-    net, said = search.with_y(_without(search, parts)), {_topic(search, part) for part in parts}
+    net = search.with_sides(search.x, replace(search.y, values=_without(search, parts), left_out=None))
+    said = {_topic(search, part) for part in parts}
 
     def degrees(part: Part) -> tuple[int, int]:
         return search.x.functions[part.x].degree, search.y.functions[part.y].degree
@@ -51,9 +59,7 @@ def _next(search: Search, found: list[Tested]) -> Tested | None:
         alone = net.test(part)
         least = _LEAST_FINE * abs(found[0].outcome.statistic) * (max(degrees(part)) > 2)
         if alone.adjusted <= _LISTED and abs(alone.outcome.statistic) >= least:
-            whole = search.test(part)
-            if whole.adjusted <= _LISTED and whole.outcome.statistic * alone.outcome.statistic > 0:
-                return whole
+            return alone
     return None
 
 
@@ -69,8 +75,9 @@ def _modifier_name(search: Search, k: int) -> str:
     return modifier_name(search.modifiers.terms[k], search.modifiers.sources)
 
 
-def _words(search: Search, part: Part, listed: list[Part]) -> str:
-    x, y, positive = search.x.functions[part.x], search.y.functions[part.y], search.rises(part)
+def _words(search: Search, tested: Tested, listed: list[Part]) -> str:
+    part = tested.part
+    x, y, positive = search.x.functions[part.x], search.y.functions[part.y], search.rises(tested)
     if part.modifier is not None:
         return modified(x, y, search.modifiers.terms[part.modifier], search.modifiers.sources, positive)
     words = finding(x, y, positive, (x.name, y.name, 1, 1) in (_topic(search, other) for other in listed))
@@ -126,7 +133,9 @@ def _regressors(search: Search, part: Part) -> Array:
 def profile(search: Search, part: Part) -> Profile:
     """What the plot of a part needs."""
     x, y, design = search.x, search.y, search.sample.design
-    of_x, of_y, x_levels = x.functions[part.x], y.functions[part.y], ()
+    of_x, of_y = x.functions[part.x], y.functions[part.y]
+    x_levels: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
     if of_x.joint or (of_x.level is None and x.functions[x.places(of_x.name)[-1]].of_residual):
         along, x_label = x.values[:, x.places(of_x.name)[0]], f"Residual of {of_x.name}"
     else:
@@ -142,7 +151,7 @@ def profile(search: Search, part: Part) -> Profile:
         response, y_label = np.abs(residual), f"Mean absolute residual of {of_y.name}"
     else:
         response, y_label = y.values[:, part.y], f"Mean score for {of_y.name}'s {aspect(of_y)}"
-    upper, groups = None, ()
+    upper = None
     if part.modifier is not None:
         upper = search.modifiers.one(part.modifier) > 0
         groups = group_names(search.modifiers.terms[part.modifier], search.modifiers.sources)

@@ -56,7 +56,7 @@ class Modifiers:
         self._levels: list[tuple[int, int]] = []
         for j in sorted(set(z.informative) - set(numbers)):
             counts = np.bincount(z.values[:, j].astype(np.intp))
-            common = np.flatnonzero(counts >= max(_LEAST_LEVEL_ROWS, _LEAST_LEVEL_SHARE * n))
+            common = np.flatnonzero(counts >= max(_LEAST_LEVEL_ROWS, _LEAST_LEVEL_SHARE * n)).tolist()
             self._levels += [(j, code) for code in common]
             self.sources += [Source(z.names[j], str((z.levels[j] or ())[code]), 1 / len(common)) for code in common]
         self.terms = self._terms(n, range(len(numbers), len(self._numbers)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import replace
 from itertools import islice
 from math import expm1, inf, log, log1p
 from typing import NamedTuple
@@ -63,8 +62,8 @@ class Search:
 
     def __init__(self, sample: Sample, x: Side, y: Side) -> None:
         self.sample, self.x, self.y = sample, x, y
+        self._tested: dict[Part, Outcome] = {}
         self.modifiers = Modifiers(sample.z, self._fitted_means())
-        self._leverage = None if x.leverage is None or y.leverage is None else min(x.leverage, y.leverage, key=np.sum)
         self._x_leads, df = self._orientation()
         self._weights = weights_of(x, y, np.array([term.weight for term in self.modifiers.terms]), df)
         self._all_weights = self._weights.flat()
@@ -78,44 +77,51 @@ class Search:
     def scores(self, part: Part) -> Scores:
         return self._scores(part, self._x_leads)
 
-    def rises(self, part: Part) -> bool:
-        """Whether the sum of its products is positive; for those together, the strongest's."""
-        return (
-            bool(self._screened[0][part.x, part.y] > 0) if part.together else bool(self.scores(part).matrix().sum() > 0)
+    def rises(self, tested: Tested) -> bool:
+        """Whether the sum of the products is positive; for those together, the strongest's."""
+        part = tested.part
+        return bool(
+            (self.x.values[:, part.x] @ self.y.values[:, part.y] if part.together else tested.outcome.statistic) > 0
         )
 
     def test(self, part: Part) -> Tested:
-        scores = self.scores(part)
-        return Tested(part, sum_of_squares(scores) if part.together else studentised_mean(scores, "two-sided"))
+        if part not in self._tested:
+            scores = self.scores(part)
+            self._tested[part] = sum_of_squares(scores) if part.together else studentised_mean(scores, "two-sided")
+        return Tested(part, self._tested[part])
 
     def strongest(self) -> Tested | None:
         """In the screen's order, until the next part is unlikely to win. None if nothing varies."""
-        found: dict[int, Tested] = {}
-        best = inf
+        found, best = [], inf
         for place, screened in islice(zip(*self._ranked, strict=True), _MOST_EXAMINED):
             if screened > best + log(_SCREEN_ERROR):
                 break
-            found[place] = tested = self.test(self._part(place))
+            found.append(tested := self.test(self._part(place)))
             best = min(best, log(tested.outcome.pvalue / tested.part.weight))
         # Among dependent rows the screen's order may be far out, and the slopes hold most of the level.
-        for place in self._best_slopes() if self.sample.design.units is not None else ():
-            found[place] = found.get(place) or self.test(self._part(place))
-        return min(found.values(), key=lambda each: (each.adjusted, -abs(each.outcome.statistic)), default=None)
+        if self.sample.design.units is not None:
+            slopes = *self._best_among(self.x.plain, self.y.plain), *self._best_among(self.x.firsts, self.y.firsts)
+            found += [self.test(self._part(place)) for place in slopes]
+        return min(found, key=lambda each: (each.adjusted, -abs(each.outcome.statistic)), default=None)
 
-    def _best_slopes(self) -> Iterator[int]:
-        for rows, columns in (self.x.plain, self.y.plain), (self.x.firsts, self.y.firsts):
-            slopes = {i * len(self.y.functions) + j for i in rows for j in columns}
-            yield from islice((place for place in self._ranked[0] if place in slopes), 1)
+    def has_plain_slope(self, level: float) -> bool:
+        places = self._best_among(self.x.plain, self.y.plain)
+        return any(self.test(self._part(place)).adjusted < level for place in places)
+
+    def _best_among(self, of_x: list[int], of_y: list[int]) -> Iterator[int]:
+        """The place of the best of these pairs by the screen, if any varies."""
+        pairs = {i * len(self.y.functions) + j for i in of_x for j in of_y}
+        return islice((place for place in self._ranked[0] if place in pairs), 1)
 
     def promising(self, level: float) -> Iterator[Part]:
         """The parts whose adjusted p-value by the screen is under `level`, best first."""
         places, logs = self._ranked
         return map(self._part, places[logs < np.log(level)])
 
-    def with_y(self, values: Array) -> "Search":
-        """The same parts, for other values of y's functions."""
+    def with_sides(self, x: Side, y: Side) -> "Search":
+        """The same parts and weights, for other values of the functions."""
         other = copy(self)
-        other.y = replace(self.y, values=values, left_out=None)
+        other.x, other.y, other._tested = x, y, {}
         for name in ("_screened", "_ranked"):
             vars(other).pop(name, None)
         return other
@@ -139,7 +145,8 @@ class Search:
             i, j = divmod(int((np.abs(self._screened[0]) * self._slopes).argmax()), self._weights.pairs.shape[1])
             return Part(i, j, None, float(weight), together=True)
         if place < self._weights.pairs.size:
-            return Part(*divmod(int(place), self._weights.pairs.shape[1]), None, float(weight))
+            i, j = divmod(int(place), self._weights.pairs.shape[1])
+            return Part(i, j, None, float(weight))
         pair, modifier = divmod(int(place) - self._weights.pairs.size, len(self.modifiers.terms))
         return Part(int(self._weights.places[0][pair]), int(self._weights.places[1][pair]), modifier, float(weight))
 
@@ -149,7 +156,16 @@ class Search:
         fitted = np.hstack([first.fitted[:, i], second.fitted[:, j]])
         left_out = None if first.left_out is None else first.left_out[:, i]
         pair = first.values[:, i], second.values[:, j]
-        scores = Scores(self.sample, None, *pair, fitted, FAR_TAIL, self._leverage, left_out, pair)
+        scores = Scores(
+            self.sample,
+            None,
+            *pair,
+            fitted,
+            FAR_TAIL,
+            _least(first.leverage_of(i[0]), second.leverage_of(j[0])),
+            left_out,
+            pair,
+        )
         if part.modifier is None:
             return scores
         modifier = self.modifiers.one(part.modifier)[:, None]
@@ -162,8 +178,8 @@ class Search:
         the side that leaves fewer degrees of freedom, or else the larger variance.
         """
         shapes = [_shape(side) for side in (self.x, self.y)]
-        n = len(self.sample)
-        rows = n if self._leverage is None else n - float(self._leverage.sum())
+        leverage = _least(self.x.leverage, self.y.leverage)
+        rows = len(self.sample) - (0.0 if leverage is None else float(leverage.sum()))
         if (units := self.sample.design.units) is None or not (self.x.squares.any() and self.y.squares.any()):
             return shapes[0][0] >= shapes[1][0], rows
         part = Part(shapes[0][1], shapes[1][1], None, 1.0)
@@ -210,6 +226,11 @@ class Search:
             if lone and len(self.sample.z.informative) > 1 and fitted.var() > 0.05 * side.values[:, 0].var():
                 means.append((f"predicted {role.names[0]}", fitted))
         return means
+
+
+def _least(first: Array | None, second: Array | None) -> Array | None:
+    """Of two fits' leverages. Only the terms that both have make the rows' products dependent."""
+    return None if first is None or second is None else min(first, second, key=np.sum)
 
 
 def _shape(side: Side) -> tuple[float, int]:

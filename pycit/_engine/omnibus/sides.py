@@ -1,12 +1,12 @@
 """All the functions of x, and those of y, each less its mean given z."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import combinations, product
-from math import prod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, islice, product
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from pycit._base import Array, cached
 from pycit._data import Columns, Sample
@@ -16,11 +16,13 @@ from pycit._engine.residuals import residual
 from pycit._learners import FitPlan, OutOfFold
 from pycit._learners.auto import Auto
 from pycit._nuisance.categories import has_unit_effects
-from pycit._nuisance.degenerate import ROUNDING, is_rounding
+from pycit._nuisance.degenerate import is_rounding
 
 # Regresses values on z, after searching for the terms that some other columns need.
 Regress = Callable[[Array, Array | None], OutOfFold]
 
+_MAX_SEARCHED = 12  # functions
+_BADLY_SCALED = 0.1  # an R-squared
 _JOINT_A_DEGREE = 5  # products of columns, for each degree of the finest function
 _MAX_FUNCTIONS = 120  # of a role; many columns get fewer degrees each
 
@@ -50,7 +52,8 @@ class Side:
     fitted: Array
     residuals: Array  # those that `gcm` reports
     left_out: Array | None = None
-    leverage: Array | None = None  # one a row
+    leverage: Array | None = None  # one a row, in the fit of the plain functions
+    finer_leverage: Array | None = None  # in that of the others, which has more terms
 
     @classmethod
     def of(cls, functions: Sequence[Function], targets: Array, fit: OutOfFold, design: Design) -> "Side":
@@ -65,11 +68,16 @@ class Side:
         if self.left_out is not None or other.left_out is not None:
             left_out = np.hstack([side.values if side.left_out is None else side.left_out for side in (self, other)])
         values, fitted = np.hstack([self.values, other.values]), np.hstack([self.fitted, other.fitted])
-        return Side(self.functions + other.functions, values, fitted, self.residuals, left_out, self.leverage)
+        return Side(
+            self.functions + other.functions, values, fitted, self.residuals, left_out, self.leverage, other.leverage
+        )
 
     @cached
     def plain(self) -> list[int]:
         return [j for j, function in enumerate(self.functions) if function.plain]
+
+    def leverage_of(self, j: int) -> Array | None:
+        return self.leverage if self.functions[j].plain else self.finer_leverage
 
     def places(self, name: str) -> list[int]:
         """Of one column's functions: the plain ones, and then by degree."""
@@ -91,132 +99,142 @@ class Side:
         return np.einsum("nk,nk->k", self.values, self.values)
 
 
-def sides_of(sample: Sample, both: Sequence[OutOfFold], seed: int) -> tuple[Side, Side]:
-    """x's and y's, given their regressions on z."""
-    design = sample.design
-    plain = [_plain(role, fit, design) for role, fit in zip((sample.x, sample.y), both, strict=True)]
-    # With weights, a row's leverage says how it was sampled, which may follow x and y.
-    numbers = {
-        (role, j): Number.of(targets[:, j], side.values[:, j], side.leverage if design.weights is None else None)
-        for role, (side, targets) in enumerate(plain)
-        for j, function in enumerate(side.functions)
-        if not function.bounded and side.squares[j]
-    }
-    sides = [side for side, _ in plain]
-    if not numbers and len(sample.x.names) == len(sample.y.names) == 1:
-        return sides[0], sides[1]
-    regress = both[0].further or _default_regression(sample, seed)
-    if numbers and sample.z.informative:
-        sizes = np.column_stack([number.size for number in numbers.values()])
-        fit = regress(sizes, sizes)
-        for k, (key, number) in enumerate(numbers.items()):
-            numbers[key] = number.with_spread(fit.select(slice(k, k + 1)))
-    x, y = (
-        _finer(side, {j: number for (owner, j), number in numbers.items() if owner == role})
-        for role, side in enumerate(sides)
-    )
-    if not x.functions and not y.functions:
-        return sides[0], sides[1]
-    targets = np.concatenate([x.rows, y.rows]).T
-    joint = [function.joint for function in x.functions + y.functions]
-    fit = regress(targets, _principal_components(targets[:, joint]) if any(joint) else None)
-    for role, (finer, columns) in enumerate([(x, slice(len(x.rows))), (y, slice(len(x.rows), None))]):
-        if finer.functions:
-            side = Side.of(finer.functions, targets[:, columns], fit.select(columns), design)
-            side.fitted[:] += finer.explained.T
-            sides[role] = sides[role].beside(side)
-    return sides[0], sides[1]
+class Sides:
+    """`x` and `y`, given `both` their regressions on z.
+
+    A search for terms costs as much as `gcm`'s fit, so the finer functions first take the terms that x and y needed,
+    and get a search of their own only if they come to matter.
+    """
+
+    def __init__(self, sample: Sample, both: Sequence[OutOfFold], seed: int) -> None:
+        self._sample, self._both, self._seed, design = sample, both, seed, sample.design
+        plain = [_plain(role, fit, design) for role, fit in zip((sample.x, sample.y), both, strict=True)]
+        self._plain = [side for side, _ in plain]
+        self._numbers = [
+            {
+                j: Number.of(targets[:, j], side.values[:, j])
+                for j, function in enumerate(side.functions)
+                if not function.bounded and side.squares[j]
+            }
+            for side, targets in plain
+        ]
+        self._build(spreads_searched=False)
+
+    def refit(self, i: int, j: int) -> bool:
+        """Search for the terms that x's function i and y's function j need. False if there is nothing new to search."""
+        if not self._sample.z.informative:
+            return False
+        if not self._spreads_searched and _is_badly_scaled(self.x, i) and _is_badly_scaled(self.y, j):
+            self._build(spreads_searched=True)
+            return True
+        places = [(role, k - len(self._plain[role].functions)) for role, k in enumerate((i, j))]
+        new = [(role, k) for role, k in places if k >= 0 and (role, k) not in self._searched]
+        if not new or len(self._searched) >= _MAX_SEARCHED:
+            return False
+        self._searched.update(new)
+        self.x, self.y = self._regressed(np.column_stack([self._finer[role].rows[k] for role, k in new]))
+        return True
+
+    def _build(self, spreads_searched: bool) -> None:
+        numbers = [dict(own) for own in self._numbers]
+        places = [(own, j) for own in numbers for j in own if not own[j].by_value]
+        if places and self._sample.z.informative:
+            sizes = np.column_stack([own[j].size for own, j in places])
+            fit = self._regress(sizes, sizes if spreads_searched else None)
+            for k, (own, j) in enumerate(places):
+                own[j] = own[j].with_spread(fit.select(slice(k, k + 1)))
+        self._finer = [_finer(side, own) for side, own in zip(self._plain, numbers, strict=True)]
+        self._spreads_searched, self._searched = spreads_searched, set[tuple[int, int]]()
+        self.x, self.y = self._regressed(None)
+
+    @cached
+    def _regress(self) -> Regress:
+        """A user's learner was chosen for the means. The default one finds how the rest of each law moves with z."""
+        sample, further = self._sample, self._both[0].further
+        if further is None:
+            plan = FitPlan(self._seed, sample.design, unit_effects=has_unit_effects(sample))
+            further = Auto().left_out_together(sample.z, [sample.x, sample.y], plan)[0].further
+        assert further is not None
+        return further
+
+    def _regressed(self, searched: Array | None) -> Iterator[Side]:
+        for side, finer in zip(self._plain, self._finer, strict=True):
+            if finer.functions:
+                fit, searched = self._regress(finer.rows.T, searched), None
+                side = side.beside(Side.of(finer.functions, finer.rows.T, fit, self._sample.design))
+            yield side
 
 
-def _principal_components(columns: Array) -> Array:
-    """The same space in an order that owes nothing to the columns', without those that add up to zero."""
-    values, vectors = np.linalg.eigh(columns.T @ columns)
-    return columns @ vectors[:, values > ROUNDING * values[-1]]
-
-
-def _default_regression(sample: Sample, seed: int) -> Regress:
-    """A user's learner was chosen for the means. The default one finds how the rest of each law moves with z."""
-    plan = FitPlan(seed, sample.design, unit_effects=has_unit_effects(sample))
-    further = Auto().left_out_together(sample.z, [sample.x, sample.y], plan)[0].further
-    assert further is not None
-    return further
+def _is_badly_scaled(side: Side, j: int) -> bool:
+    """Whether z explains much of a function, of unit variance, from which the spread should have removed it."""
+    return side.functions[j].of_residual and side.squares[j] < (1 - _BADLY_SCALED) * len(side.values)
 
 
 def _plain(role: Columns, fit: OutOfFold, design: Design) -> tuple[Side, Array]:
     """The residuals of `gcm`, with one for every level so that none is special; and their targets."""
-    dense, functions, start = role.dense(), [], 0
-    if not any(len(levels or ()) > 2 for levels in role.levels):
-        mixing = None
-    else:
-        mixing = np.zeros((dense.shape[1], sum(len(levels) if len(levels or ()) > 2 else 1 for levels in role.levels)))
-    for name, levels, width in zip(role.names, role.levels, role.dense_widths, strict=True):
-        share, column = 1 / len(role.names), dense[:, start]
-        if mixing is not None:
-            block = np.eye(width) if width == 1 else np.c_[-np.ones(width), np.eye(width)]
-            mixing[start : start + width, len(functions) : len(functions) + block.shape[1]] = block
+    dense = role.dense()
+    side = Side.of(_plain_functions(role), dense, fit, design)
+    if len(side.functions) == dense.shape[1]:
+        return side, dense
+    mixing = block_diag(*(np.c_[-np.ones(width), np.eye(width)] if width > 1 else 1.0 for width in role.dense_widths))
+    targets, values = dense @ mixing, side.values @ mixing
+    values[:, is_rounding(values, targets)] = 0
+    left_out = None if side.left_out is None else side.left_out @ mixing
+    return replace(side, values=values, fitted=side.fitted @ mixing, left_out=left_out), targets
+
+
+def _plain_functions(role: Columns) -> list[Function]:
+    functions, share = [], 1 / len(role.names)
+    for name, levels, column in zip(role.names, role.levels, role.values.T, strict=True):
         if levels:
-            shown = levels if width > 1 else levels[1:]
+            shown = levels if len(levels) > 2 else levels[1:]
             functions += [Function(name, 1, str(level), share / len(shown), plain=True) for level in shown]
         elif ((column == column.min()) | (column == column.max())).all():
             functions.append(Function(name, 1, f"{column.max():g}", share, plain=True))
         else:
             functions.append(Function(name, 1, None, share, plain=True, bounded=False))
-        start += width
-    side = Side.of(functions, dense, fit, design)
-    if mixing is None:
-        return side, dense
-    targets, values = dense @ mixing, side.values @ mixing
-    values[:, is_rounding(values, targets)] = 0
-    left_out = None if side.left_out is None else side.left_out @ mixing
-    return Side(side.functions, values, side.fitted @ mixing, side.residuals, left_out, side.leverage), targets
+    return functions
 
 
 class _Finer(NamedTuple):
-    """Functions x rows, before their regression on z; and what was `explained` and taken out of them already."""
+    """Functions x rows, before their regression on z."""
 
     functions: list[Function]
     rows: Array
-    explained: Array
 
 
 def _finer(side: Side, numbers: dict[int, Number]) -> _Finer:
-    functions, none = [], np.empty((0, len(side.values)))
-    targets, explained = [none], [none]
+    functions, rows = [], []
     firsts = {j: side.values[:, j] for j, function in enumerate(side.functions) if function.bounded and side.squares[j]}
     for j, number in numbers.items():
-        rows, curves = number.functions(max(2, _MAX_FUNCTIONS // len(numbers)))
+        own = number.functions(max(2, _MAX_FUNCTIONS // len(numbers)))
         first = side.functions[j]._replace(plain=False, bounded=True, of_residual=not number.by_value)
-        functions += [first._replace(degree=d + 1) for d in range(len(rows))]
-        targets.append(rows - curves)
-        explained.append(curves)
-        firsts[j] = targets[-1][0]
+        functions += [first._replace(degree=d + 1) for d in range(len(own))]
+        rows += list(own)
+        if len(own):
+            firsts[j] = own[0]
     joint, products = _products([side.functions[j] for j in firsts], list(firsts.values()))
-    if joint:
-        targets.append(products)
-        explained.append(np.zeros_like(products))
-    return _Finer(functions + joint, np.concatenate(targets), np.concatenate(explained))
+    return _Finer(functions + joint, np.array(rows + products).reshape(-1, len(side.values)))
 
 
-def _products(functions: list[Function], values: list[Array]) -> tuple[list[Function], Array]:
+def _products(functions: list[Function], values: list[Array]) -> tuple[list[Function], list[Array]]:
     """Of two columns, then of three, for as long as all of that order fit: what only columns together show."""
     columns: dict[str, list[int]] = {}
     for j, function in enumerate(functions):
         columns.setdefault(function.name, []).append(j)
     room = _JOINT_A_DEGREE * finest_degree(len(values[0])) if values else 0
     joint: list[Function] = []
-    rows = []
+    rows: list[Array] = []
     for order in range(2, len(columns) + 1):
-        chosen = []
-        for members in combinations(columns.values(), order):
-            chosen += product(*members) if prod(map(len, members)) <= room else [()] * (room + 1)
-            if len(chosen) > room:
-                return joint, np.array(rows)
+        every = (factors for members in combinations(columns.values(), order) for factors in product(*members))
+        if len(chosen := list(islice(every, room + 1))) > room:
+            break
         room -= len(chosen)
         for factors in chosen:
             name = " times ".join(_with_level(functions[j]) for j in factors)
             joint.append(Function(name, order, share=1 / len(chosen), joint=True))
-            rows.append(prod(values[j] / values[j].std() for j in factors))
-    return joint, np.array(rows)
+            rows.append(np.prod([values[j] / values[j].std() for j in factors], axis=0))
+    return joint, rows
 
 
 def _with_level(function: Function) -> str:

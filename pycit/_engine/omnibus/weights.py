@@ -33,7 +33,8 @@ def weights_of(x: Side, y: Side, modifiers: Array, df: float) -> Weights:
     """Beyond the slopes, a pair of degrees i and j has a weight in proportion to 1 / (i j)^2."""
 
     def table(field: str) -> Array:
-        return np.outer(*([getattr(function, field) for function in side.functions] for side in (x, y)))
+        of_x, of_y = ([getattr(function, field) for function in side.functions] for side in (x, y))
+        return np.outer(of_x, of_y)
 
     shares, degrees = table("share") * np.outer(x.squares > 0, y.squares > 0), table("degree")
     plain, ranked, slopes = np.ix_(x.plain, y.plain), np.ix_(x.firsts, y.firsts), np.zeros(shares.shape)
