@@ -15,12 +15,13 @@ from pycit._data.blocks import NUMERIC_KINDS, Block
 from pycit._data.containers import UserData, read_column
 
 _CALL = re.compile(r"\s*Surv\s*\(")
+_FORMULA = re.compile(r"\)\s*~")
 _EVENT_FIELD = re.compile("event|status", re.IGNORECASE)
 
 
 def is_surv_call(text: object) -> bool:
     """Say whether this is text such as ``Surv(days, died)``."""
-    return isinstance(text, str) and bool(_CALL.match(text))
+    return isinstance(text, str) and bool(_CALL.match(text)) and not _FORMULA.search(text)
 
 
 def surv(time: UserData, event: UserData = None, *more: UserData) -> Block:

@@ -70,6 +70,10 @@ class Design:
             return {}
         return {"weights": f"as informative as {self.weights.sum() ** 2 / (self.weights @ self.weights):,.0f} rows"}
 
+    def settled(self, summands: Summands) -> Self:
+        """With the form of variance that these scores call for, so that an interval uses the same as its test."""
+        return self
+
     def check_persistence(self, summands: Summands) -> None:
         """Raise if these residuals depend on each other over so many rows that no variance can be had."""
 

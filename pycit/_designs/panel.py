@@ -1,6 +1,7 @@
 """Units that are followed over time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Panel(Clustered):
     """Clustered by unit. Where the units share shocks, also by period, with `Serial`'s variance (Thompson 2011)."""
 
     times: Array
+    shocks: bool | None = None  # whether the units share them, once that is settled
 
     @property
     def periods(self) -> Array:
@@ -30,6 +32,9 @@ class Panel(Clustered):
         shocks = summands is not None and self._shares_shocks(summands)
         text = f"{np.count_nonzero(np.bincount(self.times)):,}" + ", with shocks that the clusters share" * shocks
         return super().describe(summands) | {"times": text}
+
+    def settled(self, summands: Summands) -> Self:
+        return replace(self, shocks=self._shares_shocks(summands))
 
     def variance(self, summands: Summands) -> Variance:
         by_unit, times = super().variance(summands), compact(self.times)
@@ -46,6 +51,8 @@ class Panel(Clustered):
     def _shares_shocks(self, summands: Summands) -> bool:
         from scipy.special import chdtri
 
+        if self.shocks is not None:
+            return self.shocks
         times = compact(self.times)
         if times.max() + 1 < MIN_CLUSTERS:
             return False

@@ -23,6 +23,8 @@ _LEAST_EXCESS = 0.04  # of the variance; less would move a size of 0.05 by under
 _KEPT_BY_SHUFFLE = 0.25  # of the excess, below which the order came from sorting
 _SLOW = 40  # a run's length over a lag at which a smooth function of the sort key has barely changed
 _MAX_SORT_KEYS = 3  # of each role
+_ENOUGH_ROWS = 50_000  # to see any autocorrelation that matters
+_LEAST_UNITS, _LEAST_PERIODS = 15, 3  # with two periods, a unit's own effect leaves one residual
 _ROWS_A_LEVEL = 50  # with fewer, a level's own effect makes its rows' residuals negatively correlated
 
 
@@ -63,10 +65,14 @@ def repeats_design(sample: Sample) -> Inferred | None:
 def serial_design(sample: Sample, at_hand: Mapping[str, Array], fit: Callable[[], list[Array]]) -> Inferred | None:
     """Time, if the residuals of both x and y are correlated along the rows, and not by a sort.
 
+    If they are so within the levels of a category in z, those levels are clusters.
     The residuals `at_hand`, or else the values, settle nearly every call; the rest `fit` both on all the rows.
     """
     series = [at_hand[role] if role in at_hand else _centred(getattr(sample, role)) for role in ("x", "y")]
-    if max(map(_lag_one_score, series)) < _ONE_IS_CORRELATED:
+    z = sample.z
+    by_level = {j: _level_by_level(z.values[:, j]) for j in _panel_units(z)}
+    orders = slice(None), *by_level.values()
+    if all(_lag_one_score(side[order]) < _ONE_IS_CORRELATED for side in series for order in orders):
         return None
     try:
         rx, ry = series if all(side.any(axis=1).all() for side in series) and len(at_hand) == 2 else fit()
@@ -74,6 +80,13 @@ def serial_design(sample: Sample, at_hand: Mapping[str, Array], fit: Callable[[]
         return None
     # Each less its share of the other, or an effect would pass on one's order to the other.
     partial = Summands(ry, rx).errors, Summands(rx, ry).errors
+    for j, rows in by_level.items():
+        if _excess_variance(partial[0][rows], partial[1][rows], signed=False):
+            note = (
+                f"The residuals of x and y are both correlated along the rows of each level of {z.names[j]!r}, "
+                f"so its levels were taken as clusters. {_SWITCH}"
+            )
+            return Inferred(Clustered(z.values[:, j].astype(np.intp), weights=sample.design.weights), note)
     signed = not any(width > len(sample) / _ROWS_A_LEVEL for width in sample.z.dense_widths[sample.z.dense_widths > 1])
     excess = _excess_variance(*partial, signed)
     if not excess:
@@ -88,6 +101,18 @@ def serial_design(sample: Sample, at_hand: Mapping[str, Array], fit: Callable[[]
             return None
     note = f"The residuals of x and y are both correlated along the rows, so their order was taken as time. {_SWITCH}"
     return Inferred(replace(Serial.of(np.arange(len(sample))), weights=sample.design.weights), note)
+
+
+def _level_by_level(codes: Array) -> Array:
+    """The rows of the first levels, as many as are needed, each level's in their own order."""
+    rows = np.flatnonzero(codes <= max(_LEAST_UNITS, codes.max() * _ENOUGH_ROWS / len(codes)))
+    return rows[np.argsort(codes[rows], kind="stable")]
+
+
+def _panel_units(z: Columns) -> list[int]:
+    """The categories that could be the units of a panel, those with most levels first."""
+    counts = {j: len(levels or ()) for j, levels in enumerate(z.levels)}
+    return sorted((j for j in counts if _LEAST_UNITS <= counts[j] <= len(z) / _LEAST_PERIODS), key=lambda j: -counts[j])
 
 
 def _centred(role: Columns) -> Array:

@@ -50,12 +50,13 @@ def slope(scores: Scores, name: str) -> Effect:
     size = float(np.vdot(weighted, rx))
     estimate = float(np.vdot(weighted, ry)) / size
     rest = ry - estimate * rx
-    covariance, df = replace(scores, right=np.hstack([ry, rx, rest]) / size).variance()
+    design = scores.sample.design.settled(scores.summands)
+    covariance, df = design.variance(replace(scores, right=np.hstack([ry, rx, rest]) / size).summands)
     moments = covariance[0, 0], covariance[0, 1], covariance[1, 1]
     test = None
     if scores.is_irregular():
         test = SlopeTest(rx, ry, scores.strata(), float(scores.inflation()[0]), scores.repetition(), weighted)
-    weights = scores.sample.design.weights
+    weights = design.weights
     count = len(rx) if weights is None else weights.sum()
     sds = sqrt(size / count), sqrt(np.vdot(scores.summands.weighted(rest), rest) / count)
     estimand, error = slope_estimand(scores.sample.y), sqrt(covariance[2, 2])

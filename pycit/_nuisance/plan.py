@@ -164,7 +164,8 @@ class Plan:
         elif self.in_sample:
             text = "in-sample"
         else:
-            text = "each row predicted from other rows" if design.units is None else "each cluster or block left out"
+            unit = "row" if design.units is None else "block" if design.ordered else "cluster"
+            text = f"each {unit} predicted from other {unit}s"
         if self.shares_rows and (self.scheme.n_folds or self.scheme.test_size):
             text += "; fits on z alone predict each row from all the others"
         return text + (f", {self.n_repeats} repeats" if self.n_repeats > 1 else "")

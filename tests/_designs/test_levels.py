@@ -161,3 +161,30 @@ def test_a_design_passes_through_by_group():
     design = {"cluster": "unit", "time": "year", "weights": "w"}
     found = pycit.by_group("y ~ x", data=frame, by=frame.unit < 10, **design)
     assert found[True].pvalue == pytest.approx(pycit.gcm("y ~ x", data=frame[frame.unit < 10], **design).pvalue)
+
+
+def short_panel(seed, rho, units=40, periods=8):
+    """x and y are independent series with unit effects; x spreads out over time."""
+    rng = np.random.default_rng(seed)
+    x, y = series = rng.normal(size=(2, units, periods))
+    for t in range(1, periods):
+        series[..., t] += rho * series[..., t - 1]
+    series += rng.normal(size=(2, units, 1))
+    unit, time = np.divmod(np.arange(units * periods), periods)
+    return pd.DataFrame({"x": x.ravel() * (1 + time), "y": y.ravel(), "unit": unit, "time": time})
+
+
+def test_a_panels_interval_ends_where_its_test_would_reject():
+    for seed in range(5):
+        result = pycit.gcm("y ~ x | C(unit)", data=short_panel(seed, 0.9), cluster="unit", time="time")
+        assert min(map(abs, result.conf_int(result.pvalue))) < 1e-6
+
+
+@pytest.mark.parametrize("order", [["unit", "time"], ["time", "unit"]])
+def test_fixed_effects_of_an_undeclared_panel_are_taken_as_clusters(order):
+    def clustered(seed, rho):
+        result = pycit.gcm("y ~ x | C(unit)", data=short_panel(seed, rho).sort_values(order))
+        return "taken as clusters" in " ".join(result.notes)
+
+    assert all(clustered(seed, 0.95) for seed in range(5))
+    assert not any(clustered(seed, 0.0) for seed in range(5))

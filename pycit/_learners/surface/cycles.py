@@ -45,8 +45,11 @@ class Cycles:
         axes = [axis for axis in self._axes_of(columns) if axis.exact]
         return [axis.phases(period) for axis in axes for period in _CALENDAR if axis.n_steps >= _LEAST_CYCLES * period]
 
-    def strongest(self, residual: Array, columns: Array) -> tuple[Term, float] | None:
-        """The highest peak that chance would not give, for a residual of unit variance; and what chance would."""
+    def strongest(self, residual: Array, columns: Array, independent: bool) -> tuple[Term, float] | None:
+        """The highest peak that chance would not give, for a residual of unit variance; and the nats it must gain.
+
+        Only where the rows are `independent` is the peak's height itself most of the evidence.
+        """
         axes, best = list(self._axes_of(columns)), None
         for axis in axes:
             places = (self._screen.inputs.linear[axis.column] - axis.origin) / axis.step
@@ -62,7 +65,7 @@ class Cycles:
             return None
         if best[0] > 2 * _PEAK_NATS:
             self._cyclic.add(best[2].column)  # a column with one clear cycle probably has more
-        return _cycle(*best[2:], len(residual)), best[1] - 2 * _PEAK_NATS
+        return _cycle(*best[2:], len(residual)), best[1] - 2 * _PEAK_NATS * independent
 
     def _axes_of(self, columns: Array) -> Iterator[_Axis]:
         for column in columns[self._screen.n_values[columns] >= _LEAST_VALUES].tolist():

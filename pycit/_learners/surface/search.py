@@ -239,7 +239,7 @@ class Search:
         return self._agreement is None or self._agreement.supports(trial, needed)
 
     def _add_cycle(self) -> bool:
-        found = self._cycles.strongest(self._standardised_residual(), self._propose.shortlist)
+        found = self._cycles.strongest(self._standardised_residual(), self._propose.shortlist, self._agreement is None)
         if found is None or not self._pays(trial := self._trial(found[0]), found[1]) or not self._fits(trial):
             return False
         self._accept(trial)
