@@ -51,23 +51,29 @@ def find_box(
         # The other terms have absorbed part of the step; give it back before placing the edges.
         features = box(screen.inputs)
         step = _solve(model, features)[0] @ features
-        box = with_edges_placed(screen, box, model.residual + step - model.unexplained(step[None])[0])
+        before, box = box, with_edges_placed(screen, box, model.residual + step - model.unexplained(step[None])[0])
+        if box.cuts == before.cuts:
+            break
     return box, cost * len(cuts)
 
 
 def with_edges_placed(screen: Screen, box: Box, target: Array) -> Box:
     """Each edge in turn where it fits `target` best, at the heights that least squares gives the box as it is."""
-    features = np.vstack([np.ones(len(target)), box(screen.inputs)])
+    sides, cuts = box.sides(screen.inputs), list(box.cuts)
+    features = np.concatenate([np.ones((1, len(target))), Box.features(sides)])
     heights = np.linalg.solve(features @ features.T + 1e-6 * np.eye(len(features)), features @ target)
-    cuts = list(box.cuts)
     for j, (column, _, side) in enumerate(cuts):
-        ends = (Box((*cuts[:j], (column, edge, side), *cuts[j + 1 :])) for edge in (np.inf, -np.inf))
-        if_below, if_above = ((target - heights[0] - heights[1:] @ end(screen.inputs)) ** 2 for end in ends)
+        squares = []
+        for inside in (side < 0, side > 0):
+            sides[j] = inside
+            squares.append(np.square(target - heights[0] - heights[1:] @ Box.features(sides)))
+        if_below, if_above = squares
         misfit, values = (if_below - if_above)[screen.order[column]].cumsum()[:-1], screen.ordered[column]
         places = np.flatnonzero(np.diff(values)[_LEAST_ROWS - 1 : 1 - _LEAST_ROWS] > 0) + _LEAST_ROWS - 1
         if len(places):
             best = places[misfit[places].round(8).argmin()]
             cuts[j] = column, 0.499 * values[best] + 0.501 * values[best + 1], side
+        sides[j] = side * screen.inputs.linear[column] > side * cuts[j][1]
     return Box(tuple(cuts))
 
 

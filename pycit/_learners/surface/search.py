@@ -118,7 +118,10 @@ class Search:
         if len(columns) == 1:
             return columns
         scaled = columns / (columns.std(axis=1, keepdims=True) + 1e-300)
-        scores = [self._screen.curves(c).sum() + self._groups.between_factors(c) + 1e-3 * (c**4).mean() for c in scaled]
+        scores = [
+            self._screen.curves(c).sum() + self._groups.between_factors(c) + 1e-3 * np.square(c * c).mean()
+            for c in scaled
+        ]
         return scaled[np.argsort(scores)[::-1]]
 
     def _fit(self, target: Array) -> None:

@@ -74,14 +74,18 @@ class Box:
     kind = "step"
 
     def inside(self, inputs: Inputs) -> Array:
-        inside = np.ones(len(inputs), bool)
-        for column, threshold, side in self.cuts:
-            inside &= side * inputs.linear[column] > side * threshold
-        return inside
+        return np.logical_and.reduce(self.sides(inputs)) if self.cuts else np.ones(len(inputs), bool)
 
     def __call__(self, inputs: Inputs) -> Array:
-        alone = [Box((cut,)).inside(inputs) for cut in self.cuts if len(self.cuts) > 1]
-        return np.array([self.inside(inputs), *(0.5 * side for side in alone)], dtype=float)
+        return self.features(self.sides(inputs))
+
+    def sides(self, inputs: Inputs) -> Array:
+        """Cuts x rows."""
+        return np.array([side * inputs.linear[column] > side * threshold for column, threshold, side in self.cuts])
+
+    @staticmethod
+    def features(sides: Array) -> Array:
+        return 1.0 * sides if len(sides) == 1 else np.concatenate([sides.all(axis=0)[None], 0.5 * sides])
 
 
 @dataclass(frozen=True, eq=False)
