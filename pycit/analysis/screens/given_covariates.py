@@ -40,7 +40,7 @@ _MOST_GAPS = 0.2  # of the rows; with more, those that are left may differ too m
 _NEARLY_EXACT = 0.99  # an R-squared at which a shared smoother's own error could pass for the residual
 # Autocorrelations at lag 1, in standard errors, that call for a look at the order. For x, by whether y is sorted.
 _Y_IN_ORDER, _X_IN_ORDER = 2.6, {False: 1.5, True: 4.0}
-_MAGNITUDES = 1e-30, 1e30
+_MAGNITUDES = 1e-20, 1e20
 
 
 class Blocks:
@@ -61,11 +61,11 @@ class Blocks:
         left_out = smoother.residuals(self._y[None])[0] / smoother.slack
         check_not_determined(sample.y, z, left_out[:, None])
         strata = crossed_strata(*(_trend(z, values, order) for values in (self._y, np.abs(left_out))))
-        self._probes = _new_directions(smoother, probes)
-        self._probe_sizes = np.einsum("kn,kn->k", self._probes, self._probes)
-        self._responses = [
-            Response.of(self._y, s, strata) for s in (smoother, smoother.with_part(self._probes).merged())
-        ]
+        richer = smoother.with_part(_new_directions(smoother, probes)).merged()
+        self._responses = [Response.of(self._y, each, strata) for each in (smoother, richer)]
+        # Single precision halves the time, and errs by a millionth of a feature's spread.
+        self._root, self._n_terms = richer.parts[0][0].astype(np.float32), len(smoother.parts[0][0])
+        self._probe_sizes = (self._root[self._n_terms :] ** 2).sum(axis=1)
         self._r2_y = 1 - left_out @ left_out / (self._y @ self._y)
         self._y_lag = 0.0 if sample.design.declared else float(_lag_one_scores(left_out[None])[0])
 
@@ -83,15 +83,8 @@ class Blocks:
         records["template"], n_gaps = _centred(features)
         usable = records["template"] == 0
         features[~usable] = 0
-        plain = self._responses[0].smoother
-        residuals, loads = plain.residuals(features), features @ self._probes.T
-        noise = np.einsum("kn,kn->k", residuals, residuals) / plain.slack.sum()
-        scores = loads**2 / self._probe_sizes / (noise[:, None] + 1e-300)
-        df = scores.shape[1]
-        curved = (scores.max(axis=1, initial=0) > _ONE_PROBE) | (
-            scores.sum(axis=1) > df + _ALL_PROBES * np.sqrt(2 * df)
-        )
-        residuals[curved] -= loads[curved] @ self._probes
+        totals = np.einsum("kn,kn->k", features, features)
+        residuals, curved = self._residuals(features, totals)
         with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit, which is left to a test of its own
             for level, response in enumerate(self._responses):
                 whole = usable & (curved == level) & (n_gaps == 0)
@@ -99,7 +92,7 @@ class Blocks:
                 for j in np.flatnonzero(usable & (curved == level) & (n_gaps > 0)):
                     assert gaps is not None
                     records[j] = response.test_with_gaps(features[j], gaps[j], self._y, self._saddlepoint)[0]
-            records["r2_x"] = 1 - records["r2_x"] / np.einsum("kn,kn->k", features, features)
+            records["r2_x"] = 1 - records["r2_x"] / totals
         explained = (records["estimate"] * records["sd_x"] / self._responses[0].unit) ** 2
         records["template"][usable & ~(np.maximum(records["r2_x"], explained / 0.9) < _NEARLY_EXACT)] = ALONE
         records["template"][self._in_time(residuals, usable)] = ALONE
@@ -107,6 +100,17 @@ class Blocks:
         tails = [ndtr(-side * records["statistic"]) for side in sides]
         records["pvalue"] = np.clip(len(sides) * np.min(tails, axis=0), SMALLEST_PVALUE, 1)
         return records
+
+    def _residuals(self, features: Array, totals: Array) -> tuple[Array, Array]:
+        """And which of the features, whose sums of squares these are, were also regressed on the probes."""
+        terms, probes = np.split(features.astype(np.float32) @ self._root.T, [self._n_terms], axis=1)
+        noise = (totals - np.square(terms, dtype=float).sum(axis=1)) / self._responses[0].smoother.slack.sum()
+        scores = np.square(probes, dtype=float) / self._probe_sizes / np.maximum(noise, 1e-9 * totals + 1e-300)[:, None]
+        in_all = scores.sum(axis=1) > probes.shape[1] + _ALL_PROBES * np.sqrt(2 * probes.shape[1])
+        curved = in_all | (scores.max(axis=1, initial=0) > _ONE_PROBE)
+        fitted = terms @ self._root[: self._n_terms]
+        fitted[curved] += probes[curved] @ self._root[self._n_terms :]
+        return features - fitted, curved
 
     def _in_time(self, residuals: Array, usable: Array) -> list[int]:
         """The features that are correlated along the rows as y is, so that a single test takes their order as time."""
