@@ -4,12 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import reduce
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
 from pycit._base import Option, Options, T, check_choice, child_seed, collected_warnings, warn
+from pycit._chunks import row_tiles
 from pycit._data import Sample
 from pycit._data.blocks import Block
 from pycit._data.checks import DroppedRows, describe_gaps, imputation_advice, quoted
@@ -73,11 +74,23 @@ def until_interrupted(function: Callable[..., T], items: Iterable[object], **how
 
 
 def run_rows(
-    function: Callable[..., Outcome], rows: Mapping[Hashable, object], **how: Option
+    function: Callable[..., Outcome],
+    rows: Mapping[Hashable, object],
+    *,
+    shared: Sequence[object],
+    cost: float,
+    together: int = 1,
+    **how: Option,
 ) -> dict[Hashable, Outcome]:
-    """Each row's outcome, by name. `how` is passed to `fan_out`."""
-    outcomes = until_interrupted(function, rows.values(), **how)
-    return dict(zip_longest(rows, outcomes, fillvalue=UNFINISHED))
+    """Each row's outcome, by name, as by `fan_out`. So many rows run `together`, as `shared` is sent with each task."""
+    items = list(rows.values())
+    tasks = [items[tile] for tile in row_tiles(len(items), together)]
+    done = until_interrupted(_run_each, tasks, shared=(function, *shared), cost=cost * together, **how)
+    return dict(zip_longest(rows, chain.from_iterable(done), fillvalue=UNFINISHED))
+
+
+def _run_each(items: list[object], function: Callable[..., Outcome], *shared: object) -> list[Outcome]:
+    return [function(item, *shared) for item in items]
 
 
 def row_seed(seed: int, name: Hashable) -> int:

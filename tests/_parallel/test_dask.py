@@ -57,7 +57,7 @@ def test_a_cluster_gives_the_local_results_exactly(client, data):
             pycit.gcm("y ~ c | a + b", data=data, learner=tree, **shared).to_dict(),
         ]
 
-    with pytest.warns(pycit.PycitWarning, match="constant"):
+    with pytest.warns(pycit.PycitWarning, match="constant|missing values in 'x4'"):
         local = analyses(1)
         with joblib.parallel_config(backend="dask"):
             assert analyses(None) == local

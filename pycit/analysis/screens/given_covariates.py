@@ -24,7 +24,7 @@ from pycit._learners.fit import numbers
 from pycit._nuisance.degenerate import check_not_determined
 from pycit.analysis.screens.response import Response, crossed_strata
 from pycit.analysis.screens.smoother import Smoother
-from pycit.analysis.screens.terms import Found, slopes_of, standardised, waves
+from pycit.analysis.screens.terms import SHARED, Found, slopes_of, standardised, waves
 from pycit.results import Effect, Result
 from pycit.results.analysis_stack import STACKED
 
@@ -130,7 +130,7 @@ class Blocks:
         usual = replace(t_outcome(0.0, self._alternative, np.inf), effect=effect, diagnostics={"r2_y": self._r2_y})
         reference = "saddlepoint, as the scores are skewed or sparse"
         settings = {"split": "each row predicted from other rows"}
-        settings |= dict.fromkeys(("x given z", "y given z"), "auto (shared by the screen)")
+        settings |= dict.fromkeys(("x given z", "y given z"), SHARED)
         if levels := sample.y.levels[0]:
             settings["coding"] = f"{sample.y.names[0]} is 1 for {levels[1]}"
         return [

@@ -23,7 +23,7 @@ from pycit._nuisance.degenerate import check_not_determined
 from pycit.analysis.screens.ridge import Ridge
 from pycit.analysis.screens.smoother import Smoother
 from pycit.analysis.screens.survey import Survey
-from pycit.analysis.screens.terms import Found, bends, slopes_of, standardised
+from pycit.analysis.screens.terms import SHARED, Found, bends, slopes_of, standardised
 from pycit.methods import gcm
 from pycit.results import Result
 
@@ -34,13 +34,12 @@ _MAX_ROUNDS = {False: 2, True: 6}  # by whether it is that search
 _MAX_FLAGGED, _HINTED, _HINTED_BESIDE_FLAGS = 16, 12, 3  # columns in one search
 _MAX_SURVEYED = 4  # of a category's or a group's columns, through their leading combinations
 _LEFTOVER_SLOPES = 2.0  # the normal score at which the slopes are shrunk less
-_SIGNIFICANT_FALL = 1.5
+_SIGNIFICANT_FALL = 1.5  # standard errors
 _MOST_DF = 0.8  # of the rows
 _PREDICTABLE = 0.05  # the R-squared from which a target's mean may be a curve in its fitted value
-_BEND_PENALTY = 1.0
+_BEND_PENALTY = 1.0  # one row's worth
 _NEARLY_EXACT = 0.03  # a median residual under which a target may be an exact function of the rest
 _ALL = slice(None)
-_DESCRIPTION = "auto (shared by the screen)"
 
 
 class _Addition(NamedTuple):
@@ -126,9 +125,8 @@ class SharedFits:
         if _looks_dependent(*np.split(model.residuals, [x.stop])):
             # Terms that neither predict nor move the answer would only cost degrees of freedom.
             searched = self._with_bends(self._with_terms(model, _ALL, thorough=True))
-            if ((searched.left_out**2).sum(axis=1) < (model.left_out**2).sum(axis=1)).any() or _falls(
-                model, searched, x.stop
-            ):
+            errors = [(each.left_out**2).sum(axis=1) for each in (searched, model)]
+            if (errors[0] < errors[1]).any() or _falls(model, searched, x.stop):
                 model = searched
             if first is not last:
                 freer = self._with_found(self._for_feature(last, own, values), *model.found[len(first.found) :])
@@ -303,7 +301,7 @@ class _Carried(Learner):
     def left_out_together(self, z: Columns, targets: Sequence[Columns], plan: FitPlan) -> list[OutOfFold]:
         ends = np.cumsum([target.dense_width for target in targets])
         *predictions, leverage = np.split(z.values, ends, axis=1)
-        return [OutOfFold(values, _DESCRIPTION, np.broadcast_to(leverage, values.shape)) for values in predictions]
+        return [OutOfFold(values, SHARED, np.broadcast_to(leverage, values.shape)) for values in predictions]
 
 
 _CARRIED = _Carried()

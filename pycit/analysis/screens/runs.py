@@ -40,6 +40,8 @@ from pycit.results.analysis_stack import StackedResults
 
 MOST_UNSHARED = 24  # features; up to here each row is exactly the single test
 _SHARED_OPTIONS = {"statistic", "alternative", "n_resamples", "reference", "n_jobs"}
+_SHARED_WIDTH = 2  # a row from shared fits costs about as much as a test on so many columns
+_MOST_SHARED_TASKS, _LEAST_SHARED_ROWS = 64, 8  # a task must outlast the sending of the fits
 _USUAL_TERMS = 200
 _PILOT_FEATURES, _PILOT_CELLS = 256, 5_000_000
 # A block of features stays in the cache; on many rows, it is wide enough for quick products, within a bound on memory.
@@ -73,11 +75,16 @@ class Job:
 
     def run(self, rows: Mapping[Hashable, Data], shared: SharedFits | None = None) -> dict[Hashable, Outcome]:
         items = {name: (x, row_seed(self.seed, name)) for name, x in rows.items()}
-        cost = row_cost(
-            self.method, self.options, len(self.table), MOST_UNSHARED // 4 if shared else len(self.columns) + 2
+        cost = row_cost(self.method, self.options, len(self.table), _SHARED_WIDTH if shared else len(self.columns) + 2)
+        return run_rows(
+            _run_row,
+            items,
+            shared=(self, shared, NuisanceStore()),
+            cost=cost,
+            together=max(len(items) // _MOST_SHARED_TASKS, _LEAST_SHARED_ROWS) if shared else 1,
+            n_jobs=self.options["n_jobs"],
+            label="Features",
         )
-        how = {"n_jobs": self.options["n_jobs"], "label": "Features", "cost": cost}
-        return run_rows(_run_row, items, shared=(self, shared, NuisanceStore()), **how)
 
 
 def _run_row(row: tuple[Data, int], job: Job, shared: SharedFits | None, fits: NuisanceStore) -> Outcome:

@@ -11,6 +11,7 @@ from pycit._learners.auto import AutoFit
 from pycit._learners.fit import numbers
 from pycit._learners.surface.features import as_dense
 
+SHARED = "auto (shared by the screen)"  # how a result describes such a fit
 _SAME = 1 - 1e-9  # a correlation
 MAX_CELLS, _MAX_FEATURES = 250_000_000, 1000  # a shared smoother is held whole
 
@@ -59,7 +60,9 @@ class Found:
     n_wide: int  # how many of the fit's wide groupings these include
 
     @classmethod
-    def search(cls, table: Columns, columns: tuple[int, ...], targets: Array, order: Rows = slice(None), partly: bool = False) -> "Found":
+    def search(
+        cls, table: Columns, columns: tuple[int, ...], targets: Array, order: Rows = slice(None), partly: bool = False
+    ) -> "Found":
         """For these `targets` (targets x rows). The learner sees the rows in this `order`.
 
         If `partly` will do, groupings that are too wide to hold are left out.
@@ -92,7 +95,9 @@ def _features(fit: AutoFit, z: Columns, n_wide: int) -> tuple[Array, Array]:
     basis = fit.surface.basis
     features, wide = basis.evaluate(z)
     wide = wide[:n_wide]
-    penalty = np.repeat([*basis.penalty, *(term.penalty for term in basis.wide[:n_wide])], [1] * features.size + list(map(len, wide)))
+    penalty = np.repeat(
+        [*basis.penalty, *(term.penalty for term in basis.wide[:n_wide])], [1] * features.size + list(map(len, wide))
+    )
     dense = np.empty((len(penalty), len(z)))
     dense[features.dense_places] = features.dense
     for place, groups in features.sparse:
