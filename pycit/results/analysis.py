@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pycit.results.tables import Summary
 
 # Past these, the rows with the smallest p-values stand for all.
-_MOST_ROWS_PRINTED, _MOST_ROWS_DRAWN, _STRONGEST = 500, 80, 40
+_MOST_ROWS_PRINTED, _MOST_ROWS_DRAWN, _STRONGEST = 250, 80, 40
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

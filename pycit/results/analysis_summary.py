@@ -69,7 +69,12 @@ def _variants(runs: dict[Hashable, dict[str, str]], label: str) -> str:
     if len(rows_with) > _MOST_VARIANTS:
         text, names = next(iter(rows_with.items()))
         return f"varies by row; for {names[0]}, {text}"
-    return "; ".join(f"{text} [{list_names(names, 4)}]" for text, names in rows_with.items())
+    return "; ".join(f"{text} [{_which(names)}]" for text, names in rows_with.items())
+
+
+def _which(names: list[str]) -> str:
+    """Names that hold commas cannot be listed."""
+    return f"{len(names):,} rows" if len(names) > 1 and any("," in name for name in names) else list_names(names, 4)
 
 
 def _sentence(run: dict[str, str], labels: Iterable[str]) -> str:

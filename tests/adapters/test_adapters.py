@@ -219,6 +219,7 @@ def test_selector_reads_y_alike_in_any_container():
             assert ScreenSelector(random_state=0).fit(X, y).pvalues_ == pytest.approx(expected, rel=1e-6, abs=0)
 
 
+@pytest.mark.filterwarnings("ignore:x and y are too persistent")
 def test_a_plain_dependence_is_settled_by_shared_fits_and_nothing_else_is(monkeypatch):
     searched, omnibus = [], pycit.omnibus
     monkeypatch.setitem(pycit.methods.TESTS, "omnibus", lambda *a, **k: searched.append(1) or omnibus(*a, **k))

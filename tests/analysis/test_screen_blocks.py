@@ -88,6 +88,12 @@ def test_null_pvalues_are_uniform_among_rare_and_confounded_features(noise):
     assert ((rows.pvalue < 0.05) == (rows.ci_low * rows.ci_high > 0)).all()
 
 
+def test_two_classes_on_few_rows_hold_the_far_tail():
+    rng = np.random.default_rng(2)
+    pvalues = screen(rng.normal(size=(20, 100_000)), rng.permutation(20) % 2, given=None).to_frame().pvalue
+    assert (pvalues < 1e-4).sum() < 20 and (pvalues < 0.05).mean() == pytest.approx(0.05, abs=0.015)
+
+
 def test_awkward_features_are_noted_or_tested_alone():
     extra = {"flat": 0, "lone": 1 * (FRAME.index < 3), "copy": -Y, "years": 2 * AGE, "wild": np.where(SEX, np.inf, 1)}
     extra |= {"half": FRAME.x1.where(FRAME.index % 2 == 0), "kind": np.array(list("abc"))[GENOTYPES[:, 0]]}

@@ -18,6 +18,7 @@ from pycit.results.analysis_stack import STACKED
 
 # The studentised mean stands if, out to this statistic, skewness and kurtosis change its log tail by less than this.
 _REACH, _LOG_ERROR = 4.0, 0.2
+_ORDINARY = 2.0  # up to this statistic, `row_inflation` allows for a small sample's tails
 _LEAST_STRATUM = 25
 _BORROWED_ROWS = 0.5
 
@@ -69,6 +70,8 @@ class Response:
         # From one standard error on, the one that makes the interval exclude zero exactly when the test rejects.
         far = np.abs(records["statistic"]) > 1
         records["std_error"] = np.where(far, estimate / np.where(far, records["statistic"], 1), error)
+        plain = records["template"] == 0
+        records["statistic"][plain] = _with_student_tails(records["statistic"][plain], (6 / n - kurtosis[plain]) / 2)
         return records
 
     def test_with_gaps(self, feature: Array, gaps: Array, y: Array, saddlepoint: bool) -> Array:
@@ -81,6 +84,12 @@ class Response:
         inflation = np.asarray(row_inflation(1 - slack))
         own = replace(self, scale=scale, ry=ry * scale, inflation=inflation, strata=strata, unit=unit)
         return own.test(rx[None], saddlepoint)
+
+
+def _with_student_tails(statistic: Array, inverse_df: Array) -> Array:
+    """The normal score, after Wallace (1959). Light-tailed products, as a two-valued y gives, have the tails of t."""
+    shrinkage, beyond = np.maximum(inverse_df, 1e-12), np.maximum(statistic**2 - _ORDINARY**2, 0)
+    return np.sign(statistic) * np.sqrt(statistic**2 - beyond + np.log1p(shrinkage * beyond) / shrinkage)
 
 
 def crossed_strata(mean: Array, spread: Array) -> Array:
