@@ -70,9 +70,13 @@ def confirmed(sample: Sample, sides: Sides) -> tuple[Search, Tested | None]:
     """A part may stand out only because its functions share a trend in z, so they get a search and a second test."""
     search = Search(sample, sides.x, sides.y)
     while (strongest := search.strongest()) and strongest.adjusted <= _WORTH_CONFIRMING:
-        if search.has_plain_slope(_SETTLED) or not sides.refit(strongest.part.x, strongest.part.y):
+        settled = search.is_nearly_plain(strongest.part) or search.has_plain_slope(_SETTLED)
+        if settled or not sides.refit(strongest.part.x, strongest.part.y):
             break
         search = search.with_sides(sides.x, sides.y)
+        # The ranks' slope had nearly the right terms already, and on sparse columns more terms add noise of their own.
+        if search.is_slope(strongest.part) and (again := search.strongest()) and again.part == strongest.part:
+            return search, max(strongest, again, key=lambda each: each.adjusted)
     return search, strongest
 
 

@@ -16,13 +16,14 @@ from pycit._engine.means import studentised_mean
 from pycit._engine.omnibus.modifiers import Modifiers
 from pycit._engine.omnibus.sides import Side
 from pycit._engine.omnibus.together import sum_of_squares
-from pycit._engine.omnibus.weights import weights_of
+from pycit._engine.omnibus.weights import likeness, weights_of
 from pycit._engine.outcome import SMALLEST_PVALUE, Outcome
 from pycit._engine.scores import Scores
 from pycit._product_law import FAR_TAIL
 
 _UNIT_LEVEL = 0.8  # an intraclass correlation
 _TILE_ROWS = 4096
+_NEGLIGIBLE_BIAS = 1.5  # of a statistic, were all of that difference an unfitted function of z
 _MOST_EXAMINED = 8
 _SCREEN_ERROR = 4.0  # the factor by which a screened p-value may overstate the exact one
 
@@ -103,6 +104,14 @@ class Search:
             slopes = *self._best_among(self.x.plain, self.y.plain), *self._best_among(self.x.firsts, self.y.firsts)
             found += [self.test(self._part(place)) for place in slopes]
         return min(found, key=lambda each: (each.adjusted, -abs(each.outcome.statistic)), default=None)
+
+    def is_slope(self, part: Part) -> bool:
+        return part.modifier is None and bool(self._slopes[part.x, part.y])
+
+    def is_nearly_plain(self, part: Part) -> bool:
+        """Whether a slope's functions differ so little from the plain residuals that no trend in z can bias it much."""
+        x, y = (1 - likeness(side)[likeness(side) > 0].min(initial=1) ** 2 for side in (self.x, self.y))
+        return self.is_slope(part) and len(self.sample) * x * y < _NEGLIGIBLE_BIAS**2
 
     def has_plain_slope(self, level: float) -> bool:
         places = self._best_among(self.x.plain, self.y.plain)

@@ -38,7 +38,7 @@ def weights_of(x: Side, y: Side, modifiers: Array, df: float) -> Weights:
 
     shares, degrees = table("share") * np.outer(x.squares > 0, y.squares > 0), table("degree")
     plain, ranked, slopes = np.ix_(x.plain, y.plain), np.ix_(x.firsts, y.firsts), np.zeros(shares.shape)
-    to_ranks = np.clip(_RANKS_GAIN * (1 - np.outer(_likeness(x), _likeness(y))), *_RANKS_BOUNDS)
+    to_ranks = np.clip(_RANKS_GAIN * (1 - np.outer(likeness(x), likeness(y))), *_RANKS_BOUNDS)
     slopes[plain] = shares[plain] * (1 - to_ranks)
     slopes[ranked] += shares[plain] * to_ranks
     bounded = shares * table("bounded") / degrees**2
@@ -62,7 +62,7 @@ def weights_of(x: Side, y: Side, modifiers: Array, df: float) -> Weights:
     return Weights((1 - together) * slopes + curved, places, modified, together * float(slopes.sum()))
 
 
-def _likeness(side: Side) -> Array:
+def likeness(side: Side) -> Array:
     """Of each plain residual to its bounded form."""
     sums = np.einsum("nk,nk->k", side.values[:, side.plain], side.values[:, side.firsts])
     return sums / np.sqrt(side.squares[side.plain] * side.squares[side.firsts] + 1e-300)
