@@ -77,6 +77,7 @@ def _parse(formula: str, available: Sequence[Any], dot: Sequence[Any]) -> list[l
     try:
         parser = DefaultFormulaParser(include_intercept=False)
         tokens = [token for token in parser.get_tokens(formula, context=context) if token.token != "."]
+        _refuse_arithmetic_in_y(formula, tokens)
         parsed: Any = parser.get_terms(formula, context=context)
         sides = [getattr(parsed, side, None) for side in ("lhs", "rhs")]
         if sides[0] is None or isinstance(sides[0], tuple):
@@ -90,6 +91,16 @@ def _parse(formula: str, available: Sequence[Any], dot: Sequence[Any]) -> list[l
     # formulaic would pass over a mistyped name after a minus sign.
     check_names([token.token for token in tokens if token.kind.value == "name"], available, "formula")
     return [[term for term in part if term] for part in terms]
+
+
+def _refuse_arithmetic_in_y(formula: str, tokens: list[Any]) -> None:
+    """R computes ``after - before ~ x``. formulaic would take the second column out, and test the first alone."""
+    signs = "".join(token.token for token in tokens if token.kind.value == "operator")
+    if sign := re.match(r"[^~]*?([-*/^])[^~]*~", signs):
+        raise ValueError(
+            f"In the formula {formula!r}, {sign[1]!r} before '~' is not arithmetic. To compute y, put it in I(...), "
+            "as in 'I(after - before) ~ x'. A name with signs goes in `backticks`."
+        )
 
 
 def _factors(term: Any, available: Sequence[Any]) -> Term:

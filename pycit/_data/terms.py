@@ -146,7 +146,8 @@ def _run(code: Code, inputs: list[Block], lags: Functions) -> tuple[Any, bool]:
         with np.errstate(all="ignore"):  # undefined values get an error of their own
             value = stateful_eval(code.source, names, {}, {}, ModelSpec(formula=[]))
     except Exception as error:
-        raise ValueError(f"The term {code.text!r} cannot be computed: {error}") from error
+        advice = ". A category is written C(name), and NumPy's functions as np.name." * isinstance(error, NameError)
+        raise ValueError(f"The term {code.text!r} cannot be computed: {error}{advice}") from error
     kind = getattr(getattr(value, "__formulaic_metadata__", None), "kind", None)
     return getattr(value, "__wrapped__", value), getattr(kind, "value", None) == "categorical"
 

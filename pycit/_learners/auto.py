@@ -52,7 +52,7 @@ class Auto(Learner):
     def fit(self, z: Columns, target: Columns, plan: FitPlan) -> AutoFit:
         dense, design = target.dense(), plan.design
         layout = z.names, z.levels, z.informative, dense.shape, tuple(design.arrays)
-        settings = layout, self.undersmooth, design.ordered, plan.unit_effects
+        settings = layout, self.undersmooth, design.ordered, plan.unit_effects, plan.event_share
         arrays = [dense, z.values, *design.arrays.values()]
         return shared(lambda: AutoFit(_Growing(z, target, plan, self.undersmooth).surface), arrays, settings)
 
@@ -90,7 +90,7 @@ class _Growing:
         some, design = (z, plan.design) if rows is None else (z.take(rows), plan.design.take(rows))
         self._screen = Screen(without(some, self._effects, MAX_SEARCHED_LEVELS))
         absorber = Absorber(self._effects, some, None, ROUGH) if self._effects else None
-        self._search = Search(self._screen, undersmooth, design, absorber)
+        self._search = Search(self._screen, undersmooth, design, absorber, plan.event_share)
         self._search.add_targets(_searched_targets(target if rows is None else target.take(rows)))
         self.surface = self._fit(dense)
         if self._effects and undersmooth:

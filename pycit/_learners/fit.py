@@ -29,6 +29,7 @@ class FitPlan(NamedTuple):
     design: Design = _INDEPENDENT
     n_jobs: int | None = 1
     unit_effects: bool = False  # z singles out the design's units, so a fold needs rows of each
+    event_share: float = 1.0  # of the rows; a model of events can afford terms by their number, not the rows'
 
     def folds(self, target: Columns) -> Array:
         strata, units = strata_of(target), self.design.units

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import pycit
 from pycit._base import PycitWarning
 from pycit._data import as_frame, as_sample
 
@@ -170,3 +171,11 @@ def test_an_ordered_category_is_compared_in_its_own_order(container):
     z = as_sample("y ~ x | I(edu >= 'secondary') + edu.map({'primary': 6, 'secondary': 9, 'college': 16})", data=data).z
     assert_array_equal(z.values, np.array([[0, 6], [1, 9], [1, 16]])[np.arange(80) % 3])
     assert z.levels == (None, None)
+
+
+@pytest.mark.parametrize("response", ["a - b", "a / b", "100 * a", "a**2", "a^2", "-a"])
+def test_arithmetic_in_the_response_needs_its_wrapper(response):
+    data = dict(zip("abx", np.random.default_rng(0).normal(size=(3, 50)), strict=True))
+    with pytest.raises(ValueError, match=r"put it in I\("):
+        pycit.gcm(f"{response} ~ x", data=data)
+    assert pycit.gcm("I(a - b) ~ x", data=data).pvalue == pycit.gcm(data["x"], data["a"] - data["b"]).pvalue

@@ -14,7 +14,7 @@ _MAX_CUTS = 3
 _MAX_TURNS = 12
 _CUT_NATS = 1.5  # beyond the log of the cuts that differ, which is what the best one gains by chance
 _WORTH_A_TRIAL, _WORTH_A_CUT = 0.5, 0.4  # shares of that cost; the scan understates a step that slopes have taken up
-_LEAST_ROWS = 5  # on each side of a cut
+_LEAST_ROWS = 10  # on each side of a cut; a shorter run of one class comes too often by chance
 
 
 def find_box(

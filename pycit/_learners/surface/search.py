@@ -77,7 +77,10 @@ class Search:
     Without `undersmooth`, the aim is plain prediction, and a target that is noise gets no term.
     """
 
-    def __init__(self, screen: Screen, undersmooth: bool, design: Design, absorber: Absorber | None) -> None:
+    def __init__(
+        self, screen: Screen, undersmooth: bool, design: Design, absorber: Absorber | None, event_share: float = 1.0
+    ) -> None:
+        self._event_share = event_share
         self._screen, self._inputs, self._undersmooth = screen, screen.inputs.afresh(), undersmooth
         self.model, self._absorbs = Evidence(self._inputs, absorber), absorber is not None
         self._agreement = None if design.units is None else Agreement(design, self.model)
@@ -171,7 +174,7 @@ class Search:
 
     def _include_cell_means(self) -> None:
         """Where discrete columns have few cells, a mean for each removes all bias at a small price."""
-        groups, budget = self._groups, min(self.model.n / _ROWS_A_FREE_CELL, _MAX_FREE_CELLS)
+        groups, budget = self._groups, min(self._event_share * self.model.n / _ROWS_A_FREE_CELL, _MAX_FREE_CELLS)
         n_columns = len(groups.factors) + np.count_nonzero(self._screen.n_values > 1)
         whole = groups.crossed(groups.columns, budget) if 1 < n_columns == len(groups.columns) else None
         chosen = [whole]
