@@ -96,8 +96,11 @@ def _pooled_effect(versions: Sequence[Effect], complete_df: float, alternative: 
         def statistic(value: float) -> float:
             return float(np.divide(*at(value)[:2]))
 
-        start, step = (mean, error) if isfinite(mean) else (0.0, _spacing(versions))
-        profile = Profile.traced(statistic, start, statistic(start), step).through_zero(statistic(0.0), mean)
+        if isfinite(mean):
+            profile = Profile.traced(statistic, mean, error)
+        else:
+            profile = Profile.unbounded(statistic, mean, _spacing(versions))
+        profile = profile.through_zero(statistic(0.0), mean)
         df, lost, error = float(at(0.0)[2]), float(at(0.0)[3]), inf if isnan(error) else error
     sds = first.residual_sds and tuple(np.sqrt(np.mean(np.square([e.residual_sds for e in versions]), axis=0)).tolist())
     estimate = float(np.exp(mean)) if first.is_ratio else mean

@@ -10,8 +10,10 @@ from pycit._responses.base import Response, Terms
 
 # The periods grow as the cube root of the events over this, so that what they miss shrinks against the standard error.
 _EVENTS_FOR_ONE_PERIOD = 25
-_LEAST_EVENTS = 25  # in a period
+_LEAST_EVENTS = 150  # in a period
 _LEAST_LOG_RISK = -500.0  # below the largest, so that no risk set is empty by underflow
+_LEAST_LOG_RISK_IN_SET = -12.0  # a set's sum is the difference of two long ones, which must not lose it
+_TIMES_A_SET = 2.0**26
 
 
 class Hazard(Response):
@@ -36,6 +38,10 @@ class Hazard(Response):
     def read(y: Columns) -> tuple[Array, str]:
         return y.values[:, 0], "hazard ratio: factor on the hazard for a unit of x, given z"
 
+    @classmethod
+    def within(cls, sets: Array, y: Array) -> tuple[type[Response], Array]:
+        return StratifiedHazard, y + np.sign(y) * sets * _TIMES_A_SET
+
     @staticmethod
     def order(y: Array) -> Array:
         return np.argsort(2 * np.abs(y) + (y < 0), kind="stable")  # at a tie, the censored are still at risk
@@ -45,7 +51,7 @@ class Hazard(Response):
 
         With it, only the residuals and the scores have a meaning.
         """
-        risks = np.exp(np.maximum(predictor - predictor.max(), _LEAST_LOG_RISK))
+        risks = self._risks(predictor)
         with_one = np.column_stack([np.ones(len(x)), x])
         sums = self._risk_set_sums(with_one * (self.weights * risks)[:, None])
         means, jumps = sums / sums[:, :1], self._mass / sums[:, :1]
@@ -59,9 +65,18 @@ class Hazard(Response):
         centred = compensator / np.where(expected > 0, expected, np.inf)[:, None]
         return Terms(expected, residuals, centred, scores, (x.T * self.weights) @ compensator)
 
+    def _risks(self, predictor: Array) -> Array:
+        return np.exp(np.maximum(predictor - predictor.max(), _LEAST_LOG_RISK))
+
+    def _from_each_time_on(self, values: Array) -> Array:
+        return np.add.reduceat(values, self._starts)[::-1].cumsum(axis=0)[::-1]
+
+    def _up_to_each_row(self, running_totals: Array) -> Array:
+        return running_totals.take(self._passed, axis=0)
+
     def _risk_set_sums(self, values: Array) -> Array:
         """Events x columns."""
-        sums = np.add.reduceat(values, self._starts)[::-1].cumsum(axis=0)[::-1]
+        sums = self._from_each_time_on(values)
         if len(self._starts) == len(self.events):
             return sums
         return sums[self._tie] - self._gone * np.add.reduceat(values[self.events], self._firsts)[self._tie]
@@ -70,7 +85,7 @@ class Hazard(Response):
         """Rows x columns: the sum over the events for which the row was at risk."""
         ties = len(self._starts) < len(self.events)
         by_time = np.add.reduceat(values, self._firsts) if ties else values
-        totals = np.vstack([np.zeros(values.shape[1]), by_time.cumsum(axis=0)]).take(self._passed, axis=0)
+        totals = self._up_to_each_row(np.vstack([np.zeros(values.shape[1]), by_time.cumsum(axis=0)]))
         if ties:
             totals[self.events] -= np.add.reduceat(values * self._gone, self._firsts)[self._tie]
         return totals
@@ -84,18 +99,18 @@ class Hazard(Response):
         """The log-rank scores."""
         return self.terms(np.zeros(len(self.y)), np.empty((len(self.y), 0))).residuals
 
-    def cuts(self, most: int) -> Array:
+    def _cuts(self, most: int) -> Array:
         """The times at which periods with about equal numbers of events begin, after the first."""
         times = self.y[self.events]
-        count = min(most, round((len(times) / _EVENTS_FOR_ONE_PERIOD) ** (1 / 3)))
+        count = min(most, max(len(times) // _LEAST_EVENTS, 1), round((len(times) / _EVENTS_FOR_ONE_PERIOD) ** (1 / 3)))
         places = [0]
         for place in np.searchsorted(times, times[len(times) * np.arange(1, count) // count]).tolist():
-            if min(place - places[-1], len(times) - place) >= _LEAST_EVENTS:
+            if min(place - places[-1], len(times) - place) >= _LEAST_EVENTS / 2:  # ties move a cut
                 places.append(place)
         return times[places[1:]]
 
     def periods(self, most: int) -> list[Response]:
-        starts = [0, *np.searchsorted(np.abs(self.y), self.cuts(most)).tolist(), len(self.y)]
+        starts = [0, *np.searchsorted(np.abs(self.y), self._cuts(most)).tolist(), len(self.y)]
         if len(starts) == 2:
             return [self]
         return [Hazard(self.y[a:], self.weights[a:], b - a) for a, b in pairwise(starts)]
@@ -103,3 +118,26 @@ class Hazard(Response):
     def spread(self, terms: Terms, shift: Array) -> Array:
         """A row's own expected count follows its outcome, so the chance of an event stands in for it."""
         return np.sqrt(-np.expm1(-np.exp(np.clip(shift, -7, 7)) * len(self.events) / len(self.y)))
+
+
+class StratifiedHazard(Hazard):
+    """With a baseline for each set of rows. The sets' times follow each other in `y`, as `within` lays them out."""
+
+    def __init__(self, y: Array, weights: Array | None) -> None:
+        super().__init__(y, weights)
+        new = np.diff(np.abs(y) // _TIMES_A_SET, prepend=-1) > 0
+        self._set, self._bounds = new.cumsum() - 1, np.append(np.flatnonzero(new), len(y))
+
+    def _risks(self, predictor: Array) -> Array:
+        largest = np.maximum.reduceat(predictor, self._bounds[:-1])[self._set]
+        return np.exp(np.maximum(predictor - largest, _LEAST_LOG_RISK_IN_SET))
+
+    def _from_each_time_on(self, values: Array) -> Array:
+        before = np.vstack([np.zeros(values.shape[1]), values.cumsum(axis=0)])
+        return before[self._bounds[self._set[self._starts] + 1]] - before[self._starts]
+
+    def _up_to_each_row(self, running_totals: Array) -> Array:
+        return running_totals[self._passed] - running_totals[np.searchsorted(self._starts, self._bounds)[self._set]]
+
+    def periods(self, most: int) -> list[Response]:
+        return [self]

@@ -6,6 +6,7 @@ from pycit._base import Array
 from pycit._data import Columns
 from pycit._learners.folds import class_codes
 from pycit._responses.base import Response, Terms
+from pycit._responses.hazard import Hazard
 
 _MAX_STEPS, _CONVERGED = 50, 1e-9
 
@@ -22,6 +23,13 @@ class Odds(Response):
             )
         return codes.astype(float), "odds ratio: factor on the odds of y for a unit of x, given z"
 
+    @classmethod
+    def within(cls, sets: Array, y: Array) -> tuple[type[Response], Array] | None:
+        """With one case a set, the conditional logit is a hazard at one time. A set of cases alone says nothing."""
+        cases = np.bincount(sets, y)
+        cases[cases == np.bincount(sets)] = 0
+        return Hazard.within(sets, 2 * y * cases[sets] - 1) if cases.max() == 1 else None
+
     def terms(self, predictor: Array, x: Array, leverage: Array | None = None) -> Terms:
         from scipy.special import expit, logit
 
@@ -36,6 +44,10 @@ class Odds(Response):
                 break
             intercept += np.clip(step, -1, 1)
         return self.centred_terms(variances + 1e-300, residuals, x)
+
+    @staticmethod
+    def event_share(y: Array) -> float:
+        return float(min(y.mean(), 1 - y.mean()))
 
     def searched(self) -> Array:
         return self.y

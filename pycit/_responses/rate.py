@@ -27,5 +27,8 @@ class Rate(Response):
         means *= self.weights @ self.y / (self.weights @ means)
         return self.centred_terms(means, self.y - means, x)
 
+    def dispersion(self, terms: Terms) -> float:
+        return float(terms.residuals @ terms.residuals / terms.variances.sum())
+
     def searched(self) -> Array:
         return np.sqrt(self.y)  # which evens out the variance of a count

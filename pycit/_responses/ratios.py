@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import copysign, exp, inf, nan, sqrt
+from math import copysign, inf, nan, sqrt
 
 import numpy as np
 
 from pycit._base import Array, cached
-from pycit._designs import Summands
+from pycit._data import Columns
+from pycit._designs import Clustered, Summands
 from pycit._engine import Scores, studentised_mean
 from pycit._engine.outcome import tail
 from pycit._engine.residuals import residuals
@@ -18,13 +19,18 @@ from pycit._responses.base import Response, Terms
 from pycit._responses.hazard import Hazard
 from pycit._responses.working import Further, Nuisance, Working
 from pycit.results import Effect
+from pycit.results.effect import exp
 from pycit.results.profile import Profile
 
 _NEAR_NULL = 0.1  # the sd of x's part of the predictor; a score that far from its fit errs by the cube
 _FAR_FROM_NULL = 12  # standard errors
 _MAX_STEPS, _LARGEST_STEP = 12, 1.5  # of Newton's method; the step is x's part's root mean square
 _CONVERGED = 0.02  # a step in standard errors, after which the next would be a few thousandths of it
-_STILL_MOVING = 0.3  # a last step's largest change in the predictor, where the estimate has no finite value
+_FEW_EVENTS = 10  # that bear on a coefficient; with fewer, the model's variance is a floor under the scores' own
+# With so few events expected at the estimate, or so little information over x's range, it is on its way to infinity.
+_NO_EVENTS, _NO_INFORMATION = 0.2, 0.005
+_LEAST_SETS, _SETS_SQUARED_AN_EVENT = 20, 4
+_UNBOUNDED_STEP = 0.4  # of the profile there, over the range of x
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,7 @@ def ratio_scores(fits: Fits, response: type[Response]) -> RatioScores:
 
     def estimate() -> tuple[str, tuple[Effect, ...]]:
         problem = Problem(fits.unsplit(), response)
-        return problem.nuisance.description, problem.ratios()
+        return problem.description, problem.ratios()
 
     fits.report.settings[f"{response.name} given z"], ratios = fits.common.get("ratios", estimate)
     return RatioScores(**vars(scores), ratios=ratios)
@@ -83,20 +89,29 @@ class Problem:
     def __init__(self, fits: Fits, kind: type[Response], further: Further | None = None) -> None:
         sample, self._fits = fits.split.sample, fits
         y, self._estimand = kind.read(sample.y)
+        self._name, column = kind.name, _small_sets(sample.z, kind.event_share(y))
+        sets = None if column is None else sample.z.values[:, column].astype(np.intp)
+        within = None if sets is None else kind.within(sets, y)
+        if within is not None:
+            kind, y = within
+            if sample.design.units is None:  # the scores of one set depend on each other
+                sample = replace(sample, design=Clustered(sets, weights=sample.design.weights))
         training = np.zeros(len(sample), bool)
         training[fits.split.rows["train"]] = True
-        self.is_whole, self._order = training.all(), kind.order(y)
-        if self._order is not None:
-            sample, y, training = sample.take(self._order), y[self._order], training[self._order]
-        self._sample, self.response = sample, kind(y, sample.design.weights)
-        self.nuisance = Nuisance(fits, sample, self.response, training, further)
+        self.is_whole, order = training.all(), kind.order(y)
+        self._sample, self.response = sample.take(order), kind(y[order], sample.design.take(order).weights)
+        self.nuisance = Nuisance(fits, self._sample, self.response, training[order], further, within is not None)
+        self.description = self.nuisance.description + (f"; within {sample.z.names[column]}" if within else "")
+        places = np.empty(len(sample), np.intp)
+        places[order] = np.arange(len(sample))
+        self.test_rows = places[fits.split.rows["test"]]
+        self._test = replace(fits.split.test, design=sample.design.take(fits.split.rows["test"]))
 
     @cached
-    def estimated(self) -> tuple[Working, Array, Array]:
-        """The model at which x's scores are zero; their information; and which coefficients have no finite value."""
+    def estimated(self) -> tuple[Working, Array]:
+        """The model at which x's scores are zero, and their information."""
         working, width = self.nuisance.fit(free=True), self._sample.x.dense_width
         plain, change = working.of(np.eye(len(working.coefficients))[:, :width]), np.zeros(width)
-        reach = np.ptp(plain.periods[0].x, axis=0)
         for _ in range(_MAX_STEPS):
             terms = plain.terms(change)
             step = generalised_inverse(terms.information)[0] @ (self.response.weights @ terms.scores)
@@ -105,16 +120,15 @@ class Problem:
             if step @ terms.information @ step < _CONVERGED**2:
                 break
         change = np.append(change, np.zeros(len(working.coefficients) - width))
-        return working.moved(change), terms.information, np.abs(step) * reach > _STILL_MOVING
+        return working.moved(change), terms.information
 
     def at_null(self) -> Working:
         """Where the estimate is very near to zero, or very far from it, a fit of its own would change nothing."""
         if self.is_whole and not self._fits.plan.in_sample:
-            working, information, _ = self.estimated
+            working, information = self.estimated
             own = working.coefficients[: len(information)]
-            if (
-                working.periods[0].x @ working.coefficients
-            ).std() < _NEAR_NULL or own @ information @ own > _FAR_FROM_NULL**2:
+            is_near = (working.periods[0].x @ working.coefficients).std() < _NEAR_NULL
+            if is_near or own @ information @ own > _FAR_FROM_NULL**2:
                 return working.moved(-working.coefficients)
         return self.nuisance.fit(free=False)
 
@@ -134,10 +148,7 @@ class Problem:
 
     def at_test_rows(self, scores: RatioScores) -> RatioScores:
         """In their first order, and noted in the split's report."""
-        places = np.arange(len(self._sample))
-        if self._order is not None:
-            places[self._order] = places.copy()
-        places, report = places[self._fits.split.rows["test"]], self._fits.report
+        places, report = self.test_rows, self._fits.report
         arrays = {
             name: value.take(places, axis=0) for name, value in vars(scores).items() if isinstance(value, np.ndarray)
         }
@@ -147,43 +158,56 @@ class Problem:
             {role: side - side.mean(axis=0) + 1e-100 for role, side in zip("xy", pair, strict=True)}
         )
         report.settings["events"] = f"{np.count_nonzero(self.response.y > 0):,}"
-        report.settings[f"{self.response.name} and x given z"] = self.nuisance.description
-        return replace(scores, sample=self._fits.split.test, residuals=pair, **arrays)  # type: ignore[arg-type]
+        report.settings[f"{self._name} and x given z"] = self.description
+        return replace(scores, sample=self._test, residuals=pair, **arrays)  # type: ignore[arg-type]
 
     def ratios(self) -> tuple[Effect, ...]:
         """One for each dense column of x, given the others."""
-        working, information, unbounded = self.estimated
+        working, information = self.estimated
         (inverse, identified), effects = generalised_inverse(information), []
         for j, name in enumerate(effect_names(self._sample.x)):
             effect = Effect(self._estimand, nan, nan, name=name, is_ratio=True)
             if identified[j]:
                 line = working.of(inverse[:, [j]] / inverse[j, j])
-                effect = self._traced(effect, line, working.coefficients[j], bool(unbounded[j]))
+                effect = self._traced(effect, line, working.coefficients[j])
             effects.append(effect)
         return tuple(effects)
 
-    def _traced(self, effect: Effect, line: Working, coefficient: float, unbounded: bool) -> Effect:
-        ordinary = self._fits.plan.tolerance and ORDINARY_LEVELS
+    def _traced(self, effect: Effect, line: Working, coefficient: float) -> Effect:
+        """`line` is the model for one column given the others, at its estimated `coefficient`."""
+        weights, ordinary = self.response.weights, self._fits.plan.tolerance and ORDINARY_LEVELS
 
-        def scores_at(value: float, tolerance: Tolerance | None) -> tuple[Scores, float]:
+        def scores_at(value: float, tolerance: Tolerance | None) -> tuple[Scores, Terms]:
             terms = line.terms(np.array([value - coefficient]))
-            spread = self.response.spread(terms, value * terms.centred[:, 0])
-            return self.scores(line, terms, tolerance, spread), float(terms.information[0, 0])
+            return self.scores(line, terms, tolerance, self.response.spread(terms, value * terms.centred[:, 0])), terms
 
         def statistic(value: float, tolerance: Tolerance | None = ordinary) -> float:
-            return studentised_mean(scores_at(value, tolerance)[0], "two-sided").statistic
+            scores, terms = scores_at(value, tolerance)
+            # Events that were expected but did not happen leave no trace in the scores' own variance.
+            variance, events = self.response.model_variance(terms)
+            floor = variance / (1 + (events / _FEW_EVENTS) ** 2)
+            most = abs(weights @ terms.scores[:, 0]) / sqrt(floor + 1e-300)
+            return float(np.clip(studentised_mean(scores, "two-sided").statistic, -most, most))
 
-        start = 0.0 if unbounded else coefficient
-        scores, information = scores_at(start, ordinary)
+        scores, terms = scores_at(coefficient, ordinary)
         covariance, df = scores.variance()
-        error = sqrt(covariance[0, 0]) / information
-        profile = Profile.traced(statistic, start, statistic(start) if unbounded else 0.0, error)
+        reach = float(np.ptp(line.periods[0].x))
+        faint = terms.information[0, 0] < _NO_INFORMATION * reach**2 * self.response.dispersion(terms)
+        if faint or self.response.model_variance(terms)[1] < _NO_EVENTS:
+            root, error = copysign(inf, coefficient), inf
+            profile = Profile.unbounded(statistic, coefficient, _UNBOUNDED_STEP / reach)
+        else:
+            root, error = coefficient, sqrt(covariance[0, 0]) / float(terms.information[0, 0])
+            profile = Profile.traced(statistic, coefficient, error)
         if self._sample.x.dense_width > 1:  # otherwise the test itself gives the statistic at zero
             profile = profile.through_zero(statistic(0.0, self._fits.plan.tolerance), coefficient)
-        estimate = exp(copysign(inf, coefficient) if unbounded else min(coefficient, 700))
-        return replace(
-            effect, estimate=estimate, std_error=inf if unbounded else error, df=float(df[0]), profile=profile
-        )
+        return replace(effect, estimate=exp(root), std_error=error, df=float(df[0]), profile=profile)
+
+
+def _small_sets(z: Columns, event_share: float) -> int | None:
+    """The category with most levels, if fitting an effect for each would bias the score by much of its standard error."""
+    count, column = max(((len(z.levels[j] or ()), j) for j in z.informative), default=(0, 0))
+    return column if count >= _LEAST_SETS and count**2 > _SETS_SQUARED_AN_EVENT * event_share * len(z) else None
 
 
 def tested(ratio: Effect, alternative: str, statistic: float | None = None) -> Effect:

@@ -121,28 +121,31 @@ class Nuisance:
     """Fits a `response` whose rows are `sample`'s, on the rows marked `training`.
 
     `further` gives more functions of x and z, which are centred as x is but have no coefficients.
+    A score that is taken `in_sets` needs whole sets, and each set's effect the same in all its rows.
     """
 
     def __init__(
-        self, fits: Fits, sample: Sample, response: Response, training: Array, further: Further | None
+        self, fits: Fits, sample: Sample, response: Response, training: Array, further: Further | None, in_sets: bool
     ) -> None:
         self._fits, self._sample, self._x = fits, sample, sample.x.dense()
         learners = _learners(fits)
         self._is_linear = all(isinstance(learner, Linear) for learner in learners)
-        self._own = [] if all(isinstance(learner, Auto | Linear) for learner in learners) else learners
-        self._rows, self._weights = _rows_to_fit(sample, response, training)
+        by_default = isinstance(learners[0], Auto | Linear) and isinstance(learners[1], Auto)
+        self._own = [] if self._is_linear or by_default else learners
+        self._in_sample = fits.plan.in_sample or in_sets
+        self._rows, self._weights = _rows_to_fit(sample, response, training, whole=self._in_sample)
         self._z, self._design = sample.z.take(self._rows), sample.design.take(self._rows)
         self._fitted = type(response)(response.y[self._rows], self._weights)
         self._periods = response.periods(1 if self._is_linear else _MAX_PERIODS)
         self._in_period: dict[int, Learner] = {}
-        x, self._learner = sample.x.take(self._rows), learners[0]
-        if self._is_linear:
+        x, self._learner = sample.x.take(self._rows), learners[1]
+        if isinstance(self._learner, Linear):
             first = self._regression(self._learner, 0, x.dense(), np.ones(len(x)), with_units=False)
-            self.description = first.description.replace("least squares", "linear")
         else:
             first = self._search(Auto(), 0, x.beside(numbers(self._fitted.searched())))
             self._learner = _OnBasis.of(first)
-            self.description = ", then ".join(dict.fromkeys([first.description, *(own.name for own in self._own)]))
+        names = first.description.replace("least squares", "linear"), *(own.name for own in self._own)
+        self.description = ", then ".join(dict.fromkeys(names))
         self.description += f"; anew in each of {len(self._periods)} periods" * (len(self._periods) > 1)
         self._mean = first.left_out.prediction[:, : x.dense_width]
         check_not_determined(x, self._z, x.dense() - self._mean)
@@ -152,7 +155,7 @@ class Nuisance:
 
     def fit(self, free: bool) -> Working:
         """With x's coefficients near their estimates if they are `free`, and otherwise at zero."""
-        x, in_sample, width = self._x[self._rows], self._fits.plan.in_sample, self._sample.x.dense_width
+        x, in_sample, width = self._x[self._rows], self._in_sample, self._sample.x.dense_width
         f, mean, coefficients = np.zeros(len(x)), self._mean, np.zeros(x.shape[1])
         tolerance = _EXACT if in_sample and self._is_linear else _CONVERGED
         for _ in range(_MAX_STEPS if self._is_linear else _MAX_STEPS // 5):
@@ -220,7 +223,8 @@ class Nuisance:
     def _search(self, learner: Learner, first: int, targets: Columns) -> Regression:
         """In the fitted rows from the `first` on."""
         design = replace(self._design.take(slice(first, None)), weights=None)
-        return Regression(learner, self._z.take(slice(first, None)), targets, self._fits.fit_plan("working", design))
+        plan = self._fits.fit_plan("working", design)._replace(event_share=self._fitted.event_share(self._fitted.y))
+        return Regression(learner, self._z.take(slice(first, None)), targets, plan)
 
     def _regression(
         self, learner: Learner, first: int, targets: Array, variances: Array, with_units: bool
@@ -236,7 +240,7 @@ class Nuisance:
     def _in_all_rows(self, model: Regression, start: int, targets: Array) -> tuple[Array, Array]:
         """The fitted values from row `start` on, with and without the row's own `targets`."""
         inside = model.left_out.in_sample(targets)
-        outside = inside if self._fits.plan.in_sample else model.left_out.prediction
+        outside = inside if self._in_sample else model.left_out.prediction
         if len(targets) == len(self._x) - start:
             return inside, outside
         values, rows = model.at(self._sample.z.take(slice(start, None))), self._rows[-len(targets) :] - start
@@ -260,10 +264,10 @@ def _floored(variances: Array) -> Array:
     return np.maximum(variances, _LEAST_WEIGHT * variances.mean())
 
 
-def _rows_to_fit(sample: Sample, response: Response, training: Array) -> tuple[Array, Array]:
+def _rows_to_fit(sample: Sample, response: Response, training: Array, whole: bool) -> tuple[Array, Array]:
     """The rows and their weights. Of very many, a random share of the events and another of the rest."""
     chances = training.astype(float)
-    if len(sample) > _ALWAYS_FITTED and not absorbed_effects(sample.z, MAX_LEVELS):
+    if len(sample) > _ALWAYS_FITTED and not whole and not absorbed_effects(sample.z, MAX_LEVELS):
         wanted = max(_ALWAYS_FITTED, _FITTED_ROOTS * np.sqrt(len(sample)), 100 * sample.z.dense_width)
         for kind in (training & (response.y > 0), training & (response.y <= 0)):
             chances[kind] = min(1.0, wanted / 2 / max(np.count_nonzero(kind), 1))

@@ -92,7 +92,7 @@ class Effect:
         tail = check_alpha(alpha) / 2 / self.alpha_divisor
         quantile = -float(ndtri(tail) if math.isinf(self.df) else stdtrit(self.df, tail))
         low, high = self._interval(quantile)
-        return (_exp(low), _exp(high)) if self.is_ratio else (low, high)
+        return (exp(low), exp(high)) if self.is_ratio else (low, high)
 
     def _interval(self, quantile: float) -> tuple[float, float]:
         estimate = float(self.coefficient)
@@ -113,5 +113,6 @@ class Effect:
         return estimate + (drift - root) / (1 - vbb), estimate + (drift + root) / (1 - vbb)
 
 
-def _exp(value: float) -> float:
+def exp(value: float) -> float:
+    """Return infinity where `math.exp` would raise."""
     return math.inf if value > _LARGEST_EXPONENT else math.exp(value)

@@ -9,6 +9,7 @@ import numpy as np
 _FAR = 3.0  # the statistic out to which the table is traced; beyond, it goes on in a straight line
 _STEPS = (1.0, 2.0, 3.2, 5.0, 8.0, 13.0, 20.0)  # in standard errors
 _STRAIGHT = 0.004  # a statistic within this of 1 at one standard error needs no more points
+_MOST_EVEN_STEPS = 60
 _LEAST_AT_ZERO = 0.5  # a smaller statistic at zero bears on no usual interval
 
 
@@ -20,21 +21,36 @@ class Profile:
     statistics: tuple[float, ...]
 
     @classmethod
-    def traced(cls, statistic: Callable[[float], float], start: float, at_start: float, step: float) -> "Profile":
-        """Follow `statistic` both ways from `start`, which is near its root. `step` is about a standard error."""
-        points = [(start, at_start)]
+    def traced(cls, statistic: Callable[[float], float], root: float, step: float) -> "Profile":
+        """Follow `statistic` both ways from its `root`. `step` is about a standard error."""
+        points = [(root, 0.0)]
         for side in (-1, 1):
-            reached = -side * at_start
+            reached = 0.0
             for steps in _STEPS:
-                value = start + side * steps * step
+                value = root + side * steps * step
                 if not (distance := -side * statistic(value)) > reached:
                     continue
                 points.append((value, -side * (reached := distance)))
-                if steps == 1 and abs(distance - 1) < _STRAIGHT and abs(at_start) < _STRAIGHT:
-                    points.append((start + side * 2 * _FAR * step, -side * 2 * _FAR * distance))
+                if steps == 1 and abs(distance - 1) < _STRAIGHT:
+                    points.append((root + side * 2 * _FAR * step, -side * 2 * _FAR * distance))
                     break
                 if distance > _FAR:
                     break
+        return cls(*zip(*sorted(points), strict=True))
+
+    @classmethod
+    def unbounded(cls, statistic: Callable[[float], float], toward: float, step: float) -> "Profile":
+        """Follow from zero a `statistic` that has no root, but fades on the side of `toward`."""
+        side = math.copysign(1, toward)
+        points = [(0.0, at_zero := statistic(0.0))]
+        for way in (side, -side):
+            size = side * at_zero
+            for value in way * step * np.arange(1, _MOST_EVEN_STEPS):
+                if size < _LEAST_AT_ZERO if way == side else size > _FAR:
+                    break
+                if way * side * (size - side * (found := statistic(value))) > 0:
+                    points.append((float(value), found))
+                    size = side * found
         return cls(*zip(*sorted(points), strict=True))
 
     def through_zero(self, statistic: float, estimate: float) -> "Profile":
