@@ -102,7 +102,7 @@ def _pooled_effect(versions: Sequence[Effect], complete_df: float, alternative: 
             profile = Profile.unbounded(statistic, mean, _spacing(versions))
         profile = profile.through_zero(statistic(0.0), mean)
         df, lost, error = float(at(0.0)[2]), float(at(0.0)[3]), inf if isnan(error) else error
-    sds = first.residual_sds and tuple(np.sqrt(np.mean(np.square([e.residual_sds for e in versions]), axis=0)).tolist())
+    sds = first.residual_sds and tuple(np.sqrt((np.array([e.residual_sds for e in versions]) ** 2).mean(0)).tolist())
     estimate = float(np.exp(mean)) if first.is_ratio else mean
     own = {"ratio_moments": None, "test": None, "profile": profile, "residual_sds": sds}
     effect = replace(first, estimate=estimate, std_error=error, df=df, **own)  # type: ignore[arg-type]

@@ -90,18 +90,17 @@ class Problem:
         sample, self._fits = fits.split.sample, fits
         y, self._estimand = kind.read(sample.y)
         self._name, column = kind.name, _small_sets(sample.z, kind.event_share(y))
-        sets = None if column is None else sample.z.values[:, column].astype(np.intp)
-        within = None if sets is None else kind.within(sets, y)
-        if within is not None:
-            kind, y = within
+        within = ""
+        if column is not None and (found := kind.within(sets := sample.z.values[:, column].astype(np.intp), y)):
+            (kind, y), within = found, f"; within {sample.z.names[column]}"
             if sample.design.units is None:  # the scores of one set depend on each other
                 sample = replace(sample, design=Clustered(sets, weights=sample.design.weights))
         training = np.zeros(len(sample), bool)
         training[fits.split.rows["train"]] = True
         self.is_whole, order = training.all(), kind.order(y)
         self._sample, self.response = sample.take(order), kind(y[order], sample.design.take(order).weights)
-        self.nuisance = Nuisance(fits, self._sample, self.response, training[order], further, within is not None)
-        self.description = self.nuisance.description + (f"; within {sample.z.names[column]}" if within else "")
+        self.nuisance = Nuisance(fits, self._sample, self.response, training[order], further, bool(within))
+        self.description = self.nuisance.description + within
         places = np.empty(len(sample), np.intp)
         places[order] = np.arange(len(sample))
         self.test_rows = places[fits.split.rows["test"]]
@@ -124,7 +123,7 @@ class Problem:
 
     def at_null(self) -> Working:
         """Where the estimate is very near to zero, or very far from it, a fit of its own would change nothing."""
-        if self.is_whole and not self._fits.plan.in_sample:
+        if self.is_whole and not self._fits.plan.in_sample and self.nuisance.shrinkage == 1:
             working, information = self.estimated
             own = working.coefficients[: len(information)]
             is_near = (working.periods[0].x @ working.coefficients).std() < _NEAR_NULL

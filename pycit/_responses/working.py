@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, cached
 from pycit._data import Columns, Sample
 from pycit._data.checks import MAX_LEVELS
 from pycit._designs import Design
@@ -30,6 +30,9 @@ _MAX_PERIODS = 8
 _MAX_STEPS = 100
 _CONVERGED, _EXACT = 0.03, 1e-9  # a step's root mean square on the link's scale; in-sample fits repeat R's
 _LARGEST_STEP = 2.0
+_EVENTS_A_DF = 10  # the usual rule for the size of a model of events
+_PENALTY_POWER = 6  # the degrees of freedom fall about as this root of the penalties
+_MOST_SHRINKAGE = 25.0  # which undoes the default learner's undersmoothing
 _LEAST_WEIGHT = 1e-3  # of the mean; a floor changes the steps, and not where they lead
 _LEAST_FACTOR = 0.1  # on the working model's mean, from the second regression
 # Of a kind of row with more than this squared, so many times their square root are fitted on. The other rows' errors
@@ -111,6 +114,9 @@ class _OnBasis(Learner):
     def of(cls, search: Regression) -> "_OnBasis":
         return cls(cast(AutoFit, search.fit).surface.basis, search.description)
 
+    def shrunk(self, factor: float) -> "_OnBasis":
+        return replace(self, basis=replace(self.basis, penalty=factor * self.basis.penalty))
+
     def fit(self, z: Columns, target: Columns, plan: FitPlan) -> AutoFit:
         return AutoFit(Smoother(self.basis, z, plan.design).fit(target.dense(), self.name))
 
@@ -153,16 +159,32 @@ class Nuisance:
             more = further(sample.x, lambda: self._in_all_rows(first, 0, first.target.dense())[1][:, : x.dense_width])
             self._x, self._mean = np.hstack([self._x, more]), np.hstack([self._mean, np.zeros_like(more[self._rows])])
 
+    @cached
+    def shrinkage(self) -> float:
+        """The factor on the penalties for an estimate, which with few events would be noisy under the test's."""
+        if self._in_sample or not isinstance(self._learner, _OnBasis):
+            return 1.0
+        events = self._fitted.event_share(self._fitted.y) * len(self._rows)
+        if events > _EVENTS_A_DF * len(self._learner.basis.penalty):
+            return 1.0
+        ones = np.ones(len(self._rows))
+        leverage = self._regression(self._learner, 0, ones, ones, with_units=False).left_out.leverage
+        excess = _EVENTS_A_DF * np.sum(cast(Array, leverage)) / events
+        return float(np.clip(excess**_PENALTY_POWER, 1, _MOST_SHRINKAGE))
+
     def fit(self, free: bool) -> Working:
         """With x's coefficients near their estimates if they are `free`, and otherwise at zero."""
         x, in_sample, width = self._x[self._rows], self._in_sample, self._sample.x.dense_width
         f, mean, coefficients = np.zeros(len(x)), self._mean, np.zeros(x.shape[1])
+        learner = (
+            self._learner.shrunk(self.shrinkage) if free and isinstance(self._learner, _OnBasis) else self._learner
+        )
         tolerance = _EXACT if in_sample and self._is_linear else _CONVERGED
         for _ in range(_MAX_STEPS if self._is_linear else _MAX_STEPS // 5):
             terms = self._fitted.terms(f + x @ coefficients, x - mean)
             variances = _floored(terms.variances)
             targets = np.column_stack([mean + terms.centred, f + terms.residuals / variances])
-            model = self._regression(self._learner, 0, targets, variances, with_units=False)
+            model = self._regression(learner, 0, targets, variances, with_units=False)
             fitted, weights = model.left_out.in_sample(targets), self._weights * variances
             mean, change = fitted[:, :-1], np.zeros_like(coefficients)
             if free:
@@ -270,6 +292,6 @@ def _rows_to_fit(sample: Sample, response: Response, training: Array, whole: boo
     if len(sample) > _ALWAYS_FITTED and not whole and not absorbed_effects(sample.z, MAX_LEVELS):
         wanted = max(_ALWAYS_FITTED, _FITTED_ROOTS * np.sqrt(len(sample)), 100 * sample.z.dense_width)
         for kind in (training & (response.y > 0), training & (response.y <= 0)):
-            chances[kind] = min(1.0, wanted / 2 / max(np.count_nonzero(kind), 1))
+            chances[kind] = min(1.0, wanted / 2 / max(int(kind.sum()), 1))
     rows = np.flatnonzero(np.random.default_rng(0).random(len(sample)) < chances)
     return rows, response.weights[rows] / chances[rows]

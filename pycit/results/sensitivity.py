@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pycit.results.tables import Summary
 
 _GRID = 120
-_WIDEST = 0.98  # share that the plot shows
+_WIDEST = 0.98  # share of x that the plot shows
 
 
 class Benchmark(NamedTuple):
@@ -167,7 +167,8 @@ class Sensitivity(Report):
         ax, effect = axes_or_new(ax, height=5.4), self.effect
         marks = [mark for mark in self.benchmarks if not math.isnan(mark.share_x)]
         reach = max(1.6 * self.robustness_value, 0.05)
-        x_top, y_top = (min(max([reach, *(1.2 * mark[k] for mark in marks)]), _WIDEST) for k in (2, 3))
+        x_top = min(max([reach, *(1.2 * mark.share_x for mark in marks)]), _WIDEST)
+        y_top = min(max([reach, *(1.2 * mark.share_y for mark in marks)]), 1.0)
         grid = np.meshgrid(*(top * np.linspace(0, 1, _GRID) ** 2 for top in (x_top, y_top)))
         bias, side = largest_bias(effect, *grid), math.copysign(1, effect.estimate)
         ax.clabel(
@@ -184,10 +185,10 @@ class Sensitivity(Report):
                 ax.plot([], [], color="C3", linestyle=style, label=label)
         ax.plot([m.share_x for m in marks], [m.share_y for m in marks], "D", color="C0", clip_on=False)
         for mark in marks:
-            where = {"xytext": (5, 4), "textcoords": "offset points"}
-            ax.annotate(printable(mark.label), mark[2:], **where, fontsize="small", parse_math=False)
+            label = printable(mark.label)
+            ax.annotate(label, mark[2:], (5, -10), textcoords="offset points", fontsize="small", parse_math=False)
         if ax.get_legend_handles_labels()[1]:
-            ax.legend(loc="upper right", fontsize="small")
+            ax.legend(fontsize="small")
         shares = (
             f"Share of the residual variance of {list_names(n, 3)}" for n in (self.result.x_names, self.result.y_names)
         )

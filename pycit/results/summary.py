@@ -36,7 +36,7 @@ def summarize(
 ) -> Summary:
     """Return everything that a reader needs to judge a result."""
     x, y = list_names(x_names, 3), list_names(y_names, 3)
-    tables, explanations = [Table(facts.items(), title=title)], []
+    tables, explanations = [Table(facts.items(), title=title)], list[str]()
     if effects:
         intervals = [effect.conf_int(alpha) for effect in effects]
         tables.append(_effect_table(effects, intervals, alpha))
