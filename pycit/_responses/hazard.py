@@ -6,33 +6,32 @@ import numpy as np
 
 from pycit._base import Array
 from pycit._data import Columns
+from pycit._kernels.jit import plain
+from pycit._kernels.risk_sets import risk_set_terms
 from pycit._responses.base import Response, Terms
 
 # The periods grow as the cube root of the events over this, so that what they miss shrinks against the standard error.
 _EVENTS_FOR_ONE_PERIOD = 25
 _LEAST_EVENTS = 150  # in a period
-_LEAST_LOG_RISK = -500.0  # below the largest, so that no risk set is empty by underflow
-_LEAST_LOG_RISK_IN_SET = -12.0  # a set's sum is the difference of two long ones, which must not lose it
-_TIMES_A_SET = 2.0**26
+_LEAST_LOG_RISK = -200.0  # below the largest, so that no risk set is empty by underflow
+_TIMES_A_SET = 2.0**28
 
 
 class Hazard(Response):
-    """The rows are sorted by time, and `y` is positive for an event. Only the events before row `stop` count."""
+    """The rows are sorted by time, and `y` is positive for an event. Only the events before row `stop` count.
+
+    Sets with baselines of their own follow each other in time, as `within` lays them out.
+    """
 
     name = "hazard"
 
     def __init__(self, y: Array, weights: Array | None, stop: int | None = None) -> None:
         super().__init__(y, weights)
         self.events = np.flatnonzero(y[:stop] > 0)
-        times = y[self.events]
-        first = np.diff(times, prepend=0) > 0
-        self._firsts, self._tie = np.flatnonzero(first), first.cumsum() - 1  # of each distinct time; of each event
-        self._counts = np.diff(self._firsts, append=len(times))
-        self._starts = self.events[self._firsts]  # the first row at risk
-        self._passed = np.repeat(np.arange(len(self._starts) + 1), np.diff(self._starts, prepend=0, append=len(y)))
-        # Efron: the l-th of d tied events finds l / d of each of them gone, and has their mean weight.
-        self._gone = ((np.arange(len(times)) - self._firsts[self._tie]) / self._counts[self._tie])[:, None]
-        self._mass = self._tie_means(self.weights[self.events, None])
+        firsts = np.flatnonzero(np.diff(y[self.events], prepend=0) > 0)
+        self._ties = np.zeros(len(y), np.intp)
+        self._ties[self.events[firsts]] = np.diff(firsts, append=len(self.events))
+        self._opens_set = np.diff(np.floor(np.abs(y) / _TIMES_A_SET), prepend=-1) > 0
 
     @staticmethod
     def read(y: Columns) -> tuple[Array, str]:
@@ -40,7 +39,7 @@ class Hazard(Response):
 
     @classmethod
     def within(cls, sets: Array, y: Array) -> tuple[type[Response], Array]:
-        return StratifiedHazard, y + np.sign(y) * sets * _TIMES_A_SET
+        return cls, y + np.sign(y) * sets * _TIMES_A_SET
 
     @staticmethod
     def order(y: Array) -> Array:
@@ -51,53 +50,22 @@ class Hazard(Response):
 
         With it, only the residuals and the scores have a meaning.
         """
-        risks = self._risks(predictor)
-        with_one = np.column_stack([np.ones(len(x)), x])
-        sums = self._risk_set_sums(with_one * (self.weights * risks)[:, None])
-        means, jumps = sums / sums[:, :1], self._mass / sums[:, :1]
-        factors = np.ones((len(jumps), 1)) if in_time is None else in_time[:, None]
-        integrals = self._while_at_risk(jumps * factors * means) * risks[:, None]
-        expected = integrals[:, 0]
-        compensator = x * expected[:, None] - integrals[:, 1:]
-        scores, residuals = -compensator, -expected
-        scores[self.events] += factors * (x[self.events] - self._tie_means(means[:, 1:]))
-        residuals[self.events] += factors[:, 0]
-        centred = compensator / np.where(expected > 0, expected, np.inf)[:, None]
-        return Terms(expected, residuals, centred, scores, (x.T * self.weights) @ compensator)
-
-    def _risks(self, predictor: Array) -> Array:
-        return np.exp(np.maximum(predictor - predictor.max(), _LEAST_LOG_RISK))
-
-    def _from_each_time_on(self, values: Array) -> Array:
-        return np.add.reduceat(values, self._starts)[::-1].cumsum(axis=0)[::-1]
-
-    def _up_to_each_row(self, running_totals: Array) -> Array:
-        return running_totals.take(self._passed, axis=0)
-
-    def _risk_set_sums(self, values: Array) -> Array:
-        """Events x columns."""
-        sums = self._from_each_time_on(values)
-        if len(self._starts) == len(self.events):
-            return sums
-        return sums[self._tie] - self._gone * np.add.reduceat(values[self.events], self._firsts)[self._tie]
-
-    def _while_at_risk(self, values: Array) -> Array:
-        """Rows x columns: the sum over the events for which the row was at risk."""
-        ties = len(self._starts) < len(self.events)
-        by_time = np.add.reduceat(values, self._firsts) if ties else values
-        totals = self._up_to_each_row(np.vstack([np.zeros(values.shape[1]), by_time.cumsum(axis=0)]))
-        if ties:
-            totals[self.events] -= np.add.reduceat(values * self._gone, self._firsts)[self._tie]
-        return totals
-
-    def _tie_means(self, values: Array) -> Array:
-        if len(self._starts) == len(self.events):
-            return values
-        return (np.add.reduceat(values, self._firsts) / self._counts[:, None])[self._tie]
+        risks, factors = np.exp(np.maximum(predictor - predictor.max(), _LEAST_LOG_RISK)), np.ones(len(x))
+        if in_time is not None:
+            factors[self.events] = in_time
+        weights, x = plain(self.weights, float), plain(x, float)
+        expected, centred, scores = risk_set_terms(self._ties, self._opens_set, weights, risks, x, factors)
+        information, residuals = (x.T * weights) @ centred, -expected
+        residuals[self.events] += factors[self.events]
+        centred /= (expected + 1e-300)[:, None]
+        return Terms(expected, residuals, centred, scores, information)
 
     def searched(self) -> Array:
         """The log-rank scores."""
         return self.terms(np.zeros(len(self.y)), np.empty((len(self.y), 0))).residuals
+
+    def event_times(self) -> Array:
+        return self.y[self.events] % _TIMES_A_SET
 
     def _cuts(self, most: int) -> Array:
         """The times at which periods with about equal numbers of events begin, after the first."""
@@ -110,6 +78,8 @@ class Hazard(Response):
         return times[places[1:]]
 
     def periods(self, most: int) -> list[Response]:
+        if self._opens_set[1:].any():
+            return [self]
         starts = [0, *np.searchsorted(np.abs(self.y), self._cuts(most)).tolist(), len(self.y)]
         if len(starts) == 2:
             return [self]
@@ -118,26 +88,3 @@ class Hazard(Response):
     def spread(self, terms: Terms, shift: Array) -> Array:
         """A row's own expected count follows its outcome, so the chance of an event stands in for it."""
         return np.sqrt(-np.expm1(-np.exp(np.clip(shift, -7, 7)) * len(self.events) / len(self.y)))
-
-
-class StratifiedHazard(Hazard):
-    """With a baseline for each set of rows. The sets' times follow each other in `y`, as `within` lays them out."""
-
-    def __init__(self, y: Array, weights: Array | None) -> None:
-        super().__init__(y, weights)
-        new = np.diff(np.abs(y) // _TIMES_A_SET, prepend=-1) > 0
-        self._set, self._bounds = new.cumsum() - 1, np.append(np.flatnonzero(new), len(y))
-
-    def _risks(self, predictor: Array) -> Array:
-        largest = np.maximum.reduceat(predictor, self._bounds[:-1])[self._set]
-        return np.exp(np.maximum(predictor - largest, _LEAST_LOG_RISK_IN_SET))
-
-    def _from_each_time_on(self, values: Array) -> Array:
-        before = np.vstack([np.zeros(values.shape[1]), values.cumsum(axis=0)])
-        return before[self._bounds[self._set[self._starts] + 1]] - before[self._starts]
-
-    def _up_to_each_row(self, running_totals: Array) -> Array:
-        return running_totals[self._passed] - running_totals[np.searchsorted(self._starts, self._bounds)[self._set]]
-
-    def periods(self, most: int) -> list[Response]:
-        return [self]

@@ -204,7 +204,7 @@ class Problem:
 
 
 def _small_sets(z: Columns, event_share: float) -> int | None:
-    """The category with most levels, if fitting an effect for each would bias the score by much of its standard error."""
+    """The category with most levels, if an effect for each would bias the score by much of its standard error."""
     count, column = max(((len(z.levels[j] or ()), j) for j in z.informative), default=(0, 0))
     return column if count >= _LEAST_SETS and count**2 > _SETS_SQUARED_AN_EVENT * event_share * len(z) else None
 

@@ -33,6 +33,7 @@ _LARGEST_STEP = 2.0
 _EVENTS_A_DF = 10  # the usual rule for the size of a model of events
 _PENALTY_POWER = 6  # the degrees of freedom fall about as this root of the penalties
 _MOST_SHRINKAGE = 25.0  # which undoes the default learner's undersmoothing
+_MOST_LEVERAGE = 0.9
 _LEAST_WEIGHT = 1e-3  # of the mean; a floor changes the steps, and not where they lead
 _LEAST_FACTOR = 0.1  # on the working model's mean, from the second regression
 # Of a kind of row with more than this squared, so many times their square root are fitted on. The other rows' errors
@@ -142,6 +143,7 @@ class Nuisance:
         self._rows, self._weights = _rows_to_fit(sample, response, training, whole=self._in_sample)
         self._z, self._design = sample.z.take(self._rows), sample.design.take(self._rows)
         self._fitted = type(response)(response.y[self._rows], self._weights)
+        self._events = max(response.event_share(self._fitted.y) * len(self._rows), 1.0)
         self._periods = response.periods(1 if self._is_linear else _MAX_PERIODS)
         self._in_period: dict[int, Learner] = {}
         x, self._learner = sample.x.take(self._rows), learners[1]
@@ -160,17 +162,19 @@ class Nuisance:
             self._x, self._mean = np.hstack([self._x, more]), np.hstack([self._mean, np.zeros_like(more[self._rows])])
 
     @cached
+    def _searched_df(self) -> float:
+        """Of the default learner's terms; 0 where they are too few to matter, or are not used."""
+        if self._in_sample or not isinstance(self._learner, _OnBasis):
+            return 0.0
+        if self._events > _EVENTS_A_DF * len(self._learner.basis.penalty):
+            return 0.0
+        ones = np.ones(len(self._rows))
+        return float(cast(Array, self._regression(self._learner, 0, ones, ones, False).left_out.leverage).sum())
+
+    @property
     def shrinkage(self) -> float:
         """The factor on the penalties for an estimate, which with few events would be noisy under the test's."""
-        if self._in_sample or not isinstance(self._learner, _OnBasis):
-            return 1.0
-        events = self._fitted.event_share(self._fitted.y) * len(self._rows)
-        if events > _EVENTS_A_DF * len(self._learner.basis.penalty):
-            return 1.0
-        ones = np.ones(len(self._rows))
-        leverage = self._regression(self._learner, 0, ones, ones, with_units=False).left_out.leverage
-        excess = _EVENTS_A_DF * np.sum(cast(Array, leverage)) / events
-        return float(np.clip(excess**_PENALTY_POWER, 1, _MOST_SHRINKAGE))
+        return float(np.clip((_EVENTS_A_DF * self._searched_df / self._events) ** _PENALTY_POWER, 1, _MOST_SHRINKAGE))
 
     def fit(self, free: bool) -> Working:
         """With x's coefficients near their estimates if they are `free`, and otherwise at zero."""
@@ -206,6 +210,8 @@ class Nuisance:
             leverage = np.zeros(len(predictor))
             leverage[self._rows] = model.left_out.leverage[:, -1]
             residuals /= 1 - np.average(leverage[self._rows], weights=weights) * len(self._rows) / len(leverage)
+            if free:  # shrinking the terms does not undo the variance that came from searching for them
+                leverage = np.minimum(leverage * max(1.0, self._searched_df / leverage.sum()), _MOST_LEVERAGE)
         periods = [Period(part, predictor[-len(part.y) :], residuals[-len(part.y) :]) for part in self._periods]
         if len(periods) > 1 or self._own:
             n_jobs = self._fits.plan.n_jobs if len(predictor) > _ALWAYS_FITTED and not self._own else 1
