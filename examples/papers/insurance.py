@@ -1,7 +1,6 @@
 """Figure 5: car insurance premiums, on ProPublica's data (Angwin, Larson, Kirchner and Mattu, 2017)."""
 
 import argparse
-import warnings
 from functools import cache
 from pathlib import Path
 
@@ -73,9 +72,8 @@ def _pooled(folder: Path, state: str, seed: int) -> pd.DataFrame:
 
 
 def _pvalue(test: str, x: np.ndarray, y: np.ndarray, z: np.ndarray, seed: int, **options: object) -> float:
-    # pycit warns that pooled rows are clustered, which is what the figure is there to show.
-    warnings.filterwarnings("ignore", r"The [\d,]+ rows repeat", pycit.PycitWarning)
-    options = {"learner": "linear", "test_size": 0.3} | OPTIONS[test] | options
+    # The paper takes the rows as independent. Left to itself, pycit would find the ZIP codes and allow for them.
+    options = {"learner": "linear", "test_size": 0.3, "time": False} | OPTIONS[test] | options
     return getattr(pycit, test)(x, y, z, rng=seed, n_jobs=1, **options).pvalue
 
 

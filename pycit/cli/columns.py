@@ -66,13 +66,19 @@ def read_typed(values: pd.Series, column: Column, options: ReadOptions) -> pd.Se
 
 def assemble(read: Sequence[tuple[Column, pd.Series]], header: Sequence[str], selection: Selection) -> pd.DataFrame:
     """Return the table. A column that a formula only takes out, as in ``. - id``, is there but empty."""
-    named = [(column.name, values.reset_index(drop=True)) for column, values in read]
+    named = [(column.name, _numbered(values)) for column, values in read]
     n_rows = len(named[0][1]) if named else 0
     unread = selection.typed().intersection(selection.spelled(header)) - {name for name, _ in named}
     named += [(name, pd.Series(np.zeros(n_rows, bool))) for name in sorted(unread)]
     table = pd.DataFrame({j: values for j, (_, values) in enumerate(named)}, copy=False)
     table.columns = pd.Index([name for name, _ in named])
     return table
+
+
+def _numbered(values: pd.Series) -> pd.Series | Array:
+    """Return a column without its place in the file. Plain numbers go bare, which in a wide table is much faster."""
+    is_plain = isinstance(values.dtype, np.dtype) and values.dtype.kind in "if"
+    return values.to_numpy() if is_plain else values.reset_index(drop=True)
 
 
 def _decoded(codes: Array, values: Sequence[Label], dtype: type, like: pd.Series) -> pd.Series:

@@ -29,6 +29,7 @@ _SEPARATORS = "\t;|,"
 _QUOTED = re.compile(r'"[^"]*"')
 _NO_MARK = "\x01"  # as pandas' decimal mark, leaves every number with a mark as text, to be judged by column
 _CHARACTERS_READ = 2000  # of each line, to find the separator
+_WIDE = 500  # columns from which a short table is read faster twice than with pandas' options by column
 _LONGEST_CELL = 2**31 - 1
 
 
@@ -137,6 +138,11 @@ class _Body:
         """Return some columns, as text unless they are among `numbers`."""
         if not positions:
             return {}
+        texts = [j for j in positions if j not in numbers.positions]
+        if texts and len(positions) - len(texts) > max(_WIDE, n_rows):
+            plain = [j for j in positions if j in numbers.positions]
+            return self.read(plain, n_rows, numbers) | self.read(texts, n_rows, numbers)
+        by_column = {str(j): numbers.missing if j in numbers.positions else [""] for j in positions}
         width = len(self._header.names)
         with self._opened() as stream, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             table = pd.read_csv(
@@ -147,9 +153,9 @@ class _Body:
                 nrows=n_rows,
                 skip_blank_lines=False,
                 skipinitialspace=self._padded,  # which halves pandas' speed
-                dtype={str(j): object for j in positions if j not in numbers.positions},
+                dtype={str(j): object for j in texts} or None,
                 decimal=numbers.mark,
-                na_values={str(j): numbers.missing if j in numbers.positions else [""] for j in positions},
+                na_values=by_column if texts else numbers.missing,
                 keep_default_na=False,
                 encoding_errors="backslashreplace",  # a stray byte in a column that is not used spoils nothing
             )

@@ -73,7 +73,7 @@ def chosen_columns(header: Header, selection: Selection) -> list[Column]:
 def finish_table(grid: Grid, columns: list[Column], cells: dict[int, pd.Series], options: ReadOptions) -> pd.DataFrame:
     """Read the cells of the chosen columns, by position, and leave out what is not data."""
     header, filled = grid.header, grid.filled[: grid.end_of_data()]
-    cells = {j: column.iloc[: len(filled)] for j, column in cells.items()}
+    cells = _first_rows(cells, len(filled))
     kept = filled & ~_repeats_header(header, cells)
     if not kept.all():
         cells = {j: column[kept] for j, column in cells.items()}
@@ -81,7 +81,7 @@ def finish_table(grid: Grid, columns: list[Column], cells: dict[int, pd.Series],
         numbers_among(cells[j], options.decimal) for j in sorted(header.numeric & set(cells))[:_COLUMNS_COMPARED]
     ]
     end = _end_of_body(grid, [column for column in numbers if column is not None], next(iter(cells.values())).index)
-    cells, typed = {j: column.iloc[:end] for j, column in cells.items()}, options.selection.typed()
+    cells, typed = _first_rows(cells, end), options.selection.typed()
     first = next((j for j in range(len(header.names)) if header.names[j] or j not in cells or cells[j].count()), 0)
 
     def is_filler(column: Column) -> bool:
@@ -92,6 +92,10 @@ def finish_table(grid: Grid, columns: list[Column], cells: dict[int, pd.Series],
 
     read = [(c, read_cells(cells[c.position], c, options, grid.place)) for c in columns if not is_filler(c)]
     return assemble(read, _all_names(header), options.selection)
+
+
+def _first_rows(cells: dict[int, pd.Series], n: int) -> dict[int, pd.Series]:
+    return {j: column.iloc[:n] if len(column) > n else column for j, column in cells.items()}
 
 
 def _all_names(header: Header) -> list[str]:

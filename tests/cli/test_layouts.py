@@ -233,3 +233,11 @@ def test_a_screen_names_a_stray_cell(run):
     NUMBERS.assign(age=DATA.age.astype(object).mask(DATA.index == 3, "<0.1")).to_csv("d.csv", index=False)
     result, message = run("screen", "d.csv", "y")
     assert result is None and "'age' is mostly numbers, but has '<0.1' on line 5" in message
+
+
+def test_a_wide_table_keeps_its_order_its_gaps_and_its_labels(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(1).normal(size=(30, 600)).round(3)).add_prefix("gene")
+    table.iloc[3, 7] = np.nan
+    table.insert(300, "tissue", ["None", "liver", "lung"] * 10)
+    table.to_csv(tmp_path / "wide.csv", index=False, na_rep="NA")
+    pd.testing.assert_frame_equal(read_table(str(tmp_path / "wide.csv"), ReadOptions()), table, check_dtype=False)
