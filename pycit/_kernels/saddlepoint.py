@@ -5,7 +5,7 @@ from math import expm1, log, log1p, sqrt, tanh
 import numpy as np
 
 from pycit._base import Array
-from pycit._kernels.jit import kernel
+from pycit._kernels.jit import inlined, kernel
 
 _LARGEST_EXPONENT = 300.0
 _MAX_STEPS = 60
@@ -17,14 +17,21 @@ _LEAST_FLATNESS = 0.16  # bounds the factor for a boundary's curvature at 2.5
 @kernel
 def sum_score(values: Array, shares: Array, n: float, total: float, tilted: Array) -> tuple[float, float]:
     """For the chance that the sum reaches `total`. Also gives the saddlepoint, and fills in the `tilted` shares."""
-    centre = spread = 0.0
+    return _sum_score(values, shares, n, total, tilted)
+
+
+# Were one kernel to call another, Numba would link whichever copy it loaded first, and the last digits would vary.
+@inlined
+def _sum_score(values: Array, shares: Array, n: float, total: float, tilted: Array) -> tuple[float, float]:
+    centre, spread, largest = 0.0, 0.0, 1e-12
     for k in range(len(values)):
         centre += shares[k] * values[k]
         spread += shares[k] * values[k] ** 2
+        largest = max(largest, values[k])
     if total <= n * centre:
         return 0.0, 0.0
-    low, high = 0.0, _LARGEST_EXPONENT / max(values.max(), 1e-12)
-    s = min((total - n * centre) / (n * spread), 2 / max(values.max(), 1e-12))
+    low, high = 0.0, _LARGEST_EXPONENT / largest
+    s = min((total - n * centre) / (n * spread), 2 / largest)
     excess = variance = third = 0.0
     for step in range(_MAX_STEPS):
         excess = mean = variance = third = 0.0
@@ -63,7 +70,7 @@ def self_normalised_score(values: Array, shares: Array, n: float, t: float, squa
     for v in squares:
         for k in range(len(values)):
             bent[k] = values[k] - t / (2 * sqrt(v)) * values[k] ** 2
-        score, s = sum_score(bent, shares, n, t * sqrt(v) / 2, tilted)
+        score, s = _sum_score(bent, shares, n, t * sqrt(v) / 2, tilted)
         if not score:
             return 0.0
         if score < best:
