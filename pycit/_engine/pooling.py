@@ -22,9 +22,9 @@ _OF_ONE_FRAME = ("error_to_explain", "robustness_value")
 
 def pooled(results: Sequence[Result], options: Options) -> Result:
     """`options` are the keywords that the test was given."""
-    first, m = results[0], len(results)
-    if m == 1 or (untested := next((r for r in results if r.statistic_name == "not computed"), None)):
-        return first if m == 1 else untested  # type: ignore[return-value]
+    if (alone := untested(results)) is not None:
+        return alone
+    first = results[0]
     _check_alike(results)
     alternative = options.get("alternative", "two-sided")
     complete_df = max(first.nobs - len(first.x_names) - len(first.z_names) - 1, first.nobs // 2)
@@ -38,6 +38,18 @@ def pooled(results: Sequence[Result], options: Options) -> Result:
         outcome = replace(outcome, statistic_name="pooled estimate over its standard error")
     else:
         outcome, lost = _pooled_joint(results, alternative)
+    contrasts = () if effect else tuple(effect for effect, _ in effects)
+    return joined(results, replace(outcome, effect=effect, contrasts=contrasts, diagnostics=robustness(effect)), lost)
+
+
+def untested(results: Sequence[Result]) -> Result | None:
+    """The result that stands for all where there is nothing to pool: the only one, or one that z left no test."""
+    return results[0] if len(results) == 1 else next((r for r in results if r.statistic_name == "not computed"), None)
+
+
+def joined(results: Sequence[Result], outcome: Outcome, lost: float) -> Result:
+    """With the pooled `outcome`, of whose variance the imputing gives the share `lost`."""
+    first, m = results[0], len(results)
     keys = [key for key in first.diagnostics if key not in _OF_ONE_FRAME and all(key in r.diagnostics for r in results)]
     diagnostics = {key: float(np.mean([result.diagnostics[key] for result in results])) for key in keys}
     usual = {
@@ -48,9 +60,7 @@ def pooled(results: Sequence[Result], options: Options) -> Result:
         outcome,
         pvalue=min(1.0, outcome.pvalue * first.pvalue_factor),
         pvalue_factor=first.pvalue_factor,
-        effect=effect,
-        contrasts=() if effect else tuple(effect for effect, _ in effects),
-        diagnostics=diagnostics | robustness(effect) | {"missing_information": lost},
+        diagnostics={**diagnostics, **outcome.diagnostics, "missing_information": lost},
         notes=tuple(dict.fromkeys(note for result in results for note in result.notes)),
     )
     return replace(first, settings={"imputations": f"{m}, pooled by Rubin's rules", **usual}, **vars(outcome))

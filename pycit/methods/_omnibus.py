@@ -4,15 +4,17 @@ from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
 from pycit._engine import Test, run
 from pycit._engine.omnibus.conclusion import from_fits, from_residuals
+from pycit._engine.omnibus.pooling import pooled_search
 from pycit._engine.residuals import check_pairs, residuals
 from pycit._nuisance import LEAVE_OUT, Models, Plan
+from pycit._responses.any_dependence import from_hazard
 from pycit.methods._spec import specified
 from pycit.results.omnibus import OmnibusResult
 
 _TITLE = "Omnibus test for any dependence"
 
 
-@specified(symmetric=True)
+@specified(symmetric=True, pool=pooled_search)
 def omnibus(
     x: Data,
     y: Data = None,
@@ -39,6 +41,7 @@ def omnibus(
     -----
     It searches functions of x, of y and of z, from coarse to fine, and adjusts the best p-value for the search.
     `components()` lists the findings. With the default learner nothing is random, and x and y may be swapped.
+    For censored times, the functions of y are those of time, so it also finds hazards that cross.
 
     Examples
     --------
@@ -56,5 +59,7 @@ def omnibus(
     test = (
         Test("omnibus", _TITLE, from_fits) if plan.shares_rows else Test("omnibus", _TITLE, residuals, from_residuals)
     )
+    if sample.y.censored:
+        test = Test("omnibus", _TITLE, from_hazard, takes_censored=True)
     result = run(test, sample, plan, Models.of(learner, x_model))
-    return result if isinstance(result, OmnibusResult) else OmnibusResult.of(result)
+    return result if isinstance(result, OmnibusResult) else OmnibusResult(**vars(result))

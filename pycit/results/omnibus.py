@@ -1,9 +1,10 @@
 """The result of `omnibus`: a test, and what it found."""
 
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from pycit._base import check_choice
+from pycit._base import Array, check_choice
 from pycit.results.omnibus_plots import Profile, plot_profile
 from pycit.results.report import JsonObject, json_safe
 from pycit.results.result import Result
@@ -26,6 +27,52 @@ class Component(NamedTuple):
     pvalue_adjusted: float
 
 
+PartName = tuple[Hashable, ...]  # of a function of x, of one of y, and of a modifier or None
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger:
+    """All the parts of one search, so that several imputations can be pooled.
+
+    `places` are parts x 3, among the three lists of `names`. Those `tested` have a normal score and words.
+    """
+
+    names: tuple[Sequence[Hashable], ...]
+    places: Array
+    screened: Array
+    weights: Array
+    tested: dict[int, tuple[float, str]]
+
+    @classmethod
+    def of(
+        cls,
+        names: tuple[Sequence[Hashable], ...],
+        places: Array,
+        screened: Array,
+        weights: Array,
+        tested: Mapping[tuple[int, int, int | None], tuple[float, str]],
+    ) -> "Ledger":
+        """A place of -1 stands for no modifier. Parts with no weight are left out."""
+        used = weights > 0
+        ledger = cls((*names[:2], [*names[2], None]), places[used], screened[used], weights[used], {})
+        for (i, j, k), found in tested.items():
+            if (place := ledger._find(i, j, -1 if k is None else k)) is not None:
+                ledger.tested[place] = found
+        return ledger
+
+    def name(self, place: int) -> PartName:
+        return tuple(names[k] for names, k in zip(self.names, self.places[place], strict=True))
+
+    def place(self, name: PartName) -> int | None:
+        pairs = list(zip(name, self.names, strict=True))
+        if not all(own in names for own, names in pairs):
+            return None
+        return self._find(*(-1 if own is None else names.index(own) for own, names in pairs))
+
+    def _find(self, *numbers: int) -> int | None:
+        return next(iter((self.places == numbers).all(axis=1).nonzero()[0].tolist()), None)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class OmnibusResult(Result):
     """A `Result` that also says which parts of the search carry the evidence.
@@ -36,16 +83,13 @@ class OmnibusResult(Result):
         The rows of `components`.
     profile : tuple or None
         The data behind `plot`.
+    ledger : Ledger or None
+        Every part's statistic, from which imputations are pooled.
     """
 
     findings: tuple[tuple[str, float, float, float, float], ...] = ()
     profile: tuple[object, ...] | None = None
-
-    @classmethod
-    def of(
-        cls, result: Result, findings: tuple[Component, ...] = (), profile: Profile | None = None
-    ) -> "OmnibusResult":
-        return cls(**vars(result), findings=findings, profile=profile)
+    ledger: Ledger | None = None
 
     def components(self) -> "DataFrame":
         """Return the findings as a pandas frame, indexed by their words.
@@ -70,7 +114,9 @@ class OmnibusResult(Result):
 
     def to_dict(self) -> JsonObject:
         """Return all but the arrays as plain values, with the findings under "components"."""
-        plain = Result(**{name: value for name, value in vars(self).items() if name not in ("findings", "profile")})
+        plain = Result(
+            **{name: value for name, value in vars(self).items() if name not in ("findings", "profile", "ledger")}
+        )
         return plain.to_dict() | json_safe({"components": [Component(*each)._asdict() for each in self.findings]})
 
     def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
@@ -86,7 +132,9 @@ class OmnibusResult(Result):
         if check_choice(kind or "strongest", ("strongest", "null", "residuals"), "kind") != "strongest":
             return super().plot(kind, ax=ax)
         if self.profile is None:
-            raise ValueError("This omnibus result has no part to plot, since nothing was left to test.")
+            raise ValueError(
+                "This omnibus result has no part to plot: nothing was left to test, or no imputation shows it."
+            )
         lead = "" if self.pvalue <= 0.05 else "Strongest part, not significant: "
         title = f"{lead}{self.findings[0][0]} (adjusted p-value {format_pvalue(self.pvalue)})"
         return plot_profile(Profile._make(self.profile), title, ax)

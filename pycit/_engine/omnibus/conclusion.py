@@ -8,31 +8,32 @@ import numpy as np
 
 from pycit._base import setting
 from pycit._data import Sample
-from pycit._engine.omnibus.findings import components, profile
+from pycit._engine.omnibus.findings import components, ledger_of, profile
 from pycit._engine.omnibus.search import Search, Tested
 from pycit._engine.omnibus.sides import Sides
 from pycit._engine.outcome import Outcome
 from pycit._engine.scores import Scores
 from pycit._learners import OutOfFold
 from pycit._nuisance import Fits
-from pycit.results.omnibus import Component, OmnibusResult
+from pycit.results.omnibus import Component, Ledger, OmnibusResult
 from pycit.results.omnibus_plots import Profile
 
 _WORTH_CONFIRMING = 0.25  # an adjusted p-value, above any level in use
 _SETTLED = 1e-6  # that of a plain covariance, beside which nothing needs confirming
 
-_describing = ContextVar("describing", default=True)
+describing = ContextVar("describing", default=True)
 
 
 def without_findings() -> AbstractContextManager[None]:
     """Inside, a result has its p-value but no components or plot, which a graph search would throw away."""
-    return setting(_describing, False)
+    return setting(describing, False)
 
 
 @dataclass(frozen=True)
 class Found(Outcome):
     findings: tuple[Component, ...] = ()
     profile: Profile | None = None
+    ledger: Ledger | None = None
 
     def as_result(
         self, method: str, title: str, sample: Sample, sizes: tuple[int, int], seed: int, settings: dict[str, str]
@@ -41,7 +42,8 @@ class Found(Outcome):
         findings = tuple(
             each._replace(pvalue_adjusted=min(1.0, each.pvalue_adjusted * self.pvalue_factor)) for each in self.findings
         )
-        return OmnibusResult.of(plain.as_result(method, title, sample, sizes, seed, settings), findings, self.profile)
+        result = plain.as_result(method, title, sample, sizes, seed, settings)
+        return OmnibusResult(**vars(result), findings=findings, profile=self.profile, ledger=self.ledger)
 
 
 def from_fits(fits: Fits) -> Outcome:
@@ -92,6 +94,7 @@ def _searched(sample: Sample, sides: Sides) -> Outcome:
         "two-sided",
         reference_law=strongest.outcome.reference_law,
         residuals=(search.x.residuals, search.y.residuals),
-        findings=components(search, strongest, sides) if _describing.get() else (),
-        profile=profile(search, strongest.part) if _describing.get() else None,
+        ledger=ledger_of(search),
+        findings=components(search, strongest, sides) if describing.get() else (),
+        profile=profile(search, strongest.part) if describing.get() else None,
     )

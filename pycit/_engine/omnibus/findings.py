@@ -12,21 +12,21 @@ import numpy as np
 from pycit._base import Array
 from pycit._designs import Summands
 from pycit._engine.omnibus.functions import LEAST_SPREAD, normal_scores, polynomials
-from pycit._engine.omnibus.search import Part, Search, Tested
+from pycit._engine.omnibus.pooling import normal_score
+from pycit._engine.omnibus.search import LISTED, Part, Search, Tested
 from pycit._engine.omnibus.sides import Sides
 from pycit._engine.omnibus.wording import aspect, finding, group_names, jointly, modified, modifier_name
-from pycit.results.omnibus import Component
+from pycit.results.omnibus import Component, Ledger
 from pycit.results.omnibus_plots import Profile
 
-_MOST_FINDINGS = 4
-_LISTED = 0.01  # the adjusted p-value of any finding but the first
+MOST_FINDINGS = 4
 _TRIES = 3
 _LEAST_FINE = 0.2  # of the first statistic; a finer part below that may be what taking out the others has left
 
 
 def components(search: Search, strongest: Tested, sides: Sides) -> tuple[Component, ...]:
     found = [strongest]
-    while strongest.adjusted <= _LISTED and len(found) < _MOST_FINDINGS and (further := _next(search, found)):
+    while strongest.adjusted <= LISTED and len(found) < MOST_FINDINGS and (further := _next(search, found)):
         # x's function must be centred given z, as y's no longer is. One of the first degree is near enough already.
         if search.x.functions[further.part.x].degree > 1 and sides.refit(further.part.x, 0):
             search = search.with_sides(sides.x, sides.y)
@@ -46,6 +46,15 @@ def components(search: Search, strongest: Tested, sides: Sides) -> tuple[Compone
     return first, *sorted(rest, key=lambda each: each.pvalue_adjusted)
 
 
+def ledger_of(search: Search) -> Ledger:
+    names = [[function.identity for function in side.functions] for side in (search.x, search.y)]
+    tested = {
+        (t.part.x, t.part.y, t.part.modifier): (normal_score(t.outcome), _words(search, t, []))
+        for t in search.examined()
+    }
+    return Ledger.of((*names, search.modifiers.names()), *search.singles(), tested)
+
+
 def _next(search: Search, found: list[Tested]) -> Tested | None:
     parts = [each.part for each in found]
     net = search.with_sides(search.x, replace(search.y, values=_without(search, parts), left_out=None))
@@ -54,11 +63,11 @@ def _next(search: Search, found: list[Tested]) -> Tested | None:
     def degrees(part: Part) -> tuple[int, int]:
         return search.x.functions[part.x].degree, search.y.functions[part.y].degree
 
-    fresh = (part for part in net.promising(_LISTED) if _topic(search, part) not in said and not part.together)
+    fresh = (part for part in net.promising(LISTED) if _topic(search, part) not in said and not part.together)
     for part in islice((part for part in fresh if degrees(part)[1] <= 3), _TRIES):
         alone = net.test(part)
         least = _LEAST_FINE * abs(found[0].outcome.statistic) * (max(degrees(part)) > 2)
-        if alone.adjusted <= _LISTED and abs(alone.outcome.statistic) >= least:
+        if alone.adjusted <= LISTED and abs(alone.outcome.statistic) >= least:
             return alone
     return None
 

@@ -1,5 +1,6 @@
 """Functions of z along which a dependence may change."""
 
+from collections.abc import Hashable
 from functools import cache
 from itertools import combinations, combinations_with_replacement
 from math import comb
@@ -74,6 +75,10 @@ class Modifiers:
         values -= self._centre[chosen]
         values *= self._scale[chosen]
         return values
+
+    def names(self) -> list[Hashable]:
+        """Of the terms, which hold in another copy of the table too."""
+        return [tuple(self.sources[j][:2] for j in term.sources) for term in self.terms]
 
     def one(self, k: int) -> Array:
         return self.at(slice(None), slice(k, k + 1))[0]

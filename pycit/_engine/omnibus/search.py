@@ -22,10 +22,11 @@ from pycit._engine.scores import Scores
 from pycit._product_law import FAR_TAIL
 
 _UNIT_LEVEL = 0.8  # an intraclass correlation
-_TILE_ROWS = 4096
 _NEGLIGIBLE_BIAS = 1.5  # of a statistic, were all of that difference an unfitted function of z
-_MOST_EXAMINED = 8
-_SCREEN_ERROR = 4.0  # the factor by which a screened p-value may overstate the exact one
+TILE_ROWS = 4096
+LISTED = 0.01  # the adjusted p-value of any finding but the first
+MOST_EXAMINED = 8
+SCREEN_ERROR = 4.0  # the factor by which a screened p-value may overstate the exact one
 
 
 class Part(NamedTuple):
@@ -94,8 +95,8 @@ class Search:
     def strongest(self) -> Tested | None:
         """In the screen's order, until the next part is unlikely to win. None if nothing varies."""
         found, best = [], inf
-        for place, screened in islice(zip(*self._ranked, strict=True), _MOST_EXAMINED):
-            if screened > best + log(_SCREEN_ERROR):
+        for place, screened in islice(zip(*self._ranked, strict=True), MOST_EXAMINED):
+            if screened > best + log(SCREEN_ERROR):
                 break
             found.append(tested := self.test(self._part(place)))
             best = min(best, log(tested.outcome.pvalue / tested.part.weight))
@@ -121,6 +122,24 @@ class Search:
         """The place of the best of these pairs by the screen, if any varies."""
         pairs = {i * len(self.y.functions) + j for i in of_x for j in of_y}
         return islice((place for place in self._ranked[0] if place in pairs), 1)
+
+    def singles(self) -> tuple[Array, Array, Array]:
+        """The parts of one pair each: their x, y and modifier or -1, their screened statistics, and their weights.
+
+        The slopes get the weight of the part that takes them together.
+        """
+        weights, count = self._weights, len(self.modifiers.terms)
+        slopes = weights.pairs * self._slopes
+        pairs = weights.pairs + weights.together * slopes / (slopes.sum() or 1.0)
+        alone = np.c_[np.argwhere(pairs >= 0), np.full(pairs.size, -1)]
+        modified = np.c_[
+            np.repeat(np.transpose(weights.places), count, axis=0), np.tile(np.arange(count), len(weights.modified))
+        ]
+        return np.r_[alone, modified].astype(np.intp), np.append(*self._screened), np.append(pairs, weights.modified)
+
+    def examined(self) -> list[Tested]:
+        """The parts of one pair that were tested, with the strongest slope in place of them all together."""
+        return [self.test(part._replace(together=False)) for part in list(self._tested)]
 
     def promising(self, level: float) -> Iterator[Part]:
         """The parts whose adjusted p-value by the screen is under `level`, best first."""
@@ -211,7 +230,7 @@ class Search:
         sums, squares = np.zeros((2, *self._weights.pairs.shape))
         modified_sums, modified_squares = np.zeros((2, *self._weights.modified.shape))
         weighted = summands.weighted(summands.left)
-        for rows in row_tiles(n, _TILE_ROWS):
+        for rows in row_tiles(n, TILE_ROWS):
             left, right = weighted[rows], summands.right[rows]
             sums += left.T @ right
             squares += (left * left).T @ (right * right)

@@ -42,6 +42,11 @@ class Function(NamedTuple):
     joint: bool = False
     of_residual: bool = False  # not of the value itself
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What makes it the same function in another copy of the table."""
+        return self.name, self.degree, self.level, self.plain, self.joint
+
 
 @dataclass(frozen=True)
 class Side:

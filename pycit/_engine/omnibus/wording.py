@@ -18,18 +18,18 @@ def finding(x: Function, y: Function, positive: bool, beside_slope: bool) -> str
     """A curve `beside_slope` need not turn back."""
     subject, beside_slope = _subject(y), beside_slope and y.degree == 1
     if aspect(y) == "shape":
-        return f"{subject} changes with {x.name}" if x.level is None else f"{subject} differs {_where(x)}"
+        return f"{subject} changes with {x.name}" if x.level is None else f"{subject} differs {where(x)}"
     if x.level is not None:
-        return f"{subject} is {_height(positive)} {_where(x)}"
+        return f"{subject} is {height(positive)} {where(x)}"
     if _is_straight(x):
-        return f"{subject} {_direction(positive)} with {x.name}"
+        return f"{subject} {direction(positive)} with {x.name}"
     if x.degree > 2:
         return (
             f"{subject} changes unevenly with {x.name}" if beside_slope else f"{subject} rises and falls with {x.name}"
         )
     if beside_slope:
         return f"{subject} curves {'upward' if positive else 'downward'} along {x.name}"
-    return f"{subject} is {_height(positive)} at both ends of {x.name}"
+    return f"{subject} is {height(positive)} at both ends of {x.name}"
 
 
 def jointly(x_names: Sequence[str], y_names: Sequence[str], strongest: str) -> str:
@@ -43,12 +43,17 @@ def modified(x: Function, y: Function, modifier: Modifier, sources: list[Source]
         subject = f"the slope of {_subject(y)} on {x.name}"
     else:
         subject = f"the curve of {_subject(y)} along {x.name}"
+    return f"{subject} {along(modifier, sources, positive if _is_straight(x) and aspect(y) != 'shape' else None)}"
+
+
+def along(modifier: Modifier, sources: list[Source], positive: bool | None) -> str:
+    """How an effect moves with a modifier; in no stated direction, if its sign has no plain meaning."""
     source = sources[modifier.sources[0]]
-    if len(modifier.sources) > 1 or not _is_straight(x) or aspect(y) == "shape":
-        return f"{subject} changes with {modifier_name(modifier, sources)}"
+    if len(modifier.sources) > 1 or positive is None:
+        return f"changes with {modifier_name(modifier, sources)}"
     if source.level is not None:
-        return f"{subject} is {_height(positive)} {_where(source)}"
-    return f"{subject} {_direction(positive)} with {source.name}"
+        return f"is {height(positive)} {where(source)}"
+    return f"{direction(positive)} with {source.name}"
 
 
 def modifier_name(modifier: Modifier, sources: list[Source]) -> str:
@@ -78,13 +83,13 @@ def _is_straight(x: Function) -> bool:
     return x.degree == 1 or x.joint
 
 
-def _where(function: Function | Source) -> str:
+def where(function: Function | Source) -> str:
     return f"where {function.name} is {function.level}"
 
 
-def _height(positive: bool) -> str:
+def height(positive: bool) -> str:
     return "higher" if positive else "lower"
 
 
-def _direction(positive: bool) -> str:
+def direction(positive: bool) -> str:
     return "rises" if positive else "falls"

@@ -1,0 +1,70 @@
+"""The searches of several imputations, pooled part by part."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+
+from pycit._base import Options
+from pycit._engine.means import t_outcome
+from pycit._engine.omnibus.search import LISTED, adjusted
+from pycit._engine.outcome import Outcome
+from pycit._engine.pooling import joined, rubin, untested
+from pycit.results import Result
+from pycit.results.omnibus import Component, Ledger, OmnibusResult, PartName
+
+
+def normal_score(outcome: Outcome) -> float:
+    """The signed standard normal statistic with the same two-sided p-value."""
+    from scipy.special import ndtri
+
+    return float(np.copysign(ndtri(outcome.pvalue / 2), outcome.statistic))
+
+
+def pooled_search(results: Sequence[Result], options: Options) -> Result:
+    """Rubin's rules for each part that any search tested, and then the adjustment for the search."""
+    if (alone := untested(results)) is not None:
+        return alone
+    searches = [result for result in results if isinstance(result, OmnibusResult) and result.ledger]
+    ledgers = [search.ledger for search in searches if search.ledger]
+    names = dict.fromkeys(ledger.name(place) for ledger in ledgers for place in ledger.tested)
+    parts = sorted((_pooled_part(name, ledgers) for name in names), key=lambda part: part[0].pvalue_adjusted)
+    factor, (best, outcome, lost) = results[0].pvalue_factor, parts[0]
+    said = {finding[0] for search in searches for finding in search.findings}
+    rest = {
+        part.finding: part for part, _, _ in parts[:0:-1] if part.pvalue_adjusted <= LISTED and part.finding in said
+    }
+    rest.pop(best.finding, None)
+    findings = [best, *sorted(rest.values(), key=lambda part: part.pvalue_adjusted)] if said else []
+    outcome = replace(
+        outcome,
+        pvalue=best.pvalue_adjusted,
+        statistic_name="pooled normal score of the strongest part",
+        reference=f"{outcome.reference}; Sidak's adjustment for {len(ledgers[0].weights):,} weighted parts",
+    )
+    # The plot is of the first imputation whose strongest part this is.
+    profile = next(
+        (search.profile for search in searches if search.findings and search.findings[0][0] == best.finding), None
+    )
+    findings = [part._replace(pvalue_adjusted=min(1.0, factor * part.pvalue_adjusted)) for part in findings]
+    return replace(joined(results, outcome, lost), findings=findings, profile=profile, ledger=None)  # type: ignore[call-arg]
+
+
+def _pooled_part(name: PartName, ledgers: list[Ledger]) -> tuple[Component, Outcome, float]:
+    """Where it was only screened, that statistic is shrunk as the test shrank it elsewhere. Where absent, it is 0."""
+    found = [(ledger, place) for ledger in ledgers if (place := ledger.place(name)) is not None]
+    tested = [(ledger.screened[place], *ledger.tested[place]) for ledger, place in found if place in ledger.tested]
+    shrinkage = min(1.0, sum(abs(exact) for _, exact, _ in tested) / (sum(abs(rough) for rough, _, _ in tested) or inf))
+    scores = np.zeros(len(ledgers))
+    scores[: len(found)] = [
+        ledger.tested[place][0] if place in ledger.tested else shrinkage * ledger.screened[place]
+        for ledger, place in found
+    ]
+    mean, error, df, lost = map(float, rubin(scores, 1.0, inf))
+    outcome, weight = (
+        t_outcome(mean / error, "two-sided", df),
+        sum(ledger.weights[k] for ledger, k in found) / len(ledgers),
+    )
+    words = max(tested, key=lambda each: each[1] * mean)[2]
+    return Component(words, outcome.statistic, outcome.pvalue, weight, adjusted(outcome.pvalue, weight)), outcome, lost
