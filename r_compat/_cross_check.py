@@ -113,7 +113,8 @@ def cross_check(
     if not math.isclose(plain.statistic, ours.statistic):
         notes.append(
             f"pycit.gcm itself reports {format_number(ours.statistic)} (p = {format_pvalue(ours.pvalue)}) on "
-            "its residuals: it widens the standard error, since each row helped to fit the others."
+            "its residuals. Unlike R, it allows for each row's part in the others' fits, for skewed scores and for "
+            "dependent rows."
         )
     if method in _END_TO_END:
         repeated = in_pycit(X=xs, Y=ys, Z=zs, regr_method=method, regr_pars=parameters)

@@ -38,7 +38,8 @@ def test_recorded_residuals_give_rs_numbers(name):
     rx, ry = read(case.get("residuals", case["input"]), "r?x", "r?y")
     result = gcm_test(resid_x=rx, resid_y=ry, nsim=case["nsim"] or 499, rng=0)
     assert result.statistic == pytest.approx(case["statistic"], abs=1e-10)
-    assert pycit.gcm_from_residuals(rx, ry).statistic == pytest.approx(case["statistic"], abs=1e-10)
+    published = pycit.gcm_from_residuals(rx, ry, reference="normal")
+    assert published.statistic == pytest.approx(case["statistic"], abs=1e-10)
     assert result.reject is case["reject"]
     if case["nsim"] is None:
         assert result.pvalue == pytest.approx(case["p_value"], rel=1e-10, abs=0)
