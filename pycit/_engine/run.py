@@ -8,7 +8,6 @@ import numpy as np
 from pycit._base import Array, Rows, child_seed, warn
 from pycit._data import Sample
 from pycit._designs import Summands
-from pycit._engine.inferred import evident_design, serial_design
 from pycit._engine.outcome import Outcome, bonferroni, twice_the_median
 from pycit._engine.residuals import residuals_of_all_rows
 from pycit._engine.row_order import canonical_order
@@ -16,6 +15,7 @@ from pycit._engine.scores import Scores
 from pycit._learners import Learner, NuisanceStore
 from pycit._nuisance import Fits, Models, Plan, Split
 from pycit._nuisance.degenerate import Determined, check_classes, without_determined
+from pycit._nuisance.inferred import evident_design, serial_design
 from pycit._nuisance.report import Report, pooled_diagnostics, usual_settings
 from pycit._parallel import fan_out, fit_cost, in_threads, single_threaded_blas
 from pycit.results import Result

@@ -13,6 +13,8 @@ from pycit._learners.surface.screen import log_likelihood_ratio
 from pycit.conditional._joint import Draws
 from pycit.conditional._resampling import Tiles
 
+_ABSENT = 0.01  # a mean square, which is about 1 for a column that varies as its law says
+
 
 class Shrinker:
     """Turns inner products into coefficients: the plain slopes always, anything else where it stands out."""
@@ -25,8 +27,9 @@ class Shrinker:
         values = np.concatenate([features.combine(rows, list(x[rows].T[:, :, None]), identity) for x in typical])
         values = values[:, :, 0] * np.sqrt(n / len(values))
         penalty = np.full(part.size, 2.0 + 0.003 * n)
-        penalty[: part.width] = 0.1
         self._gram = values.T @ values
+        # A level that these rows lack has a tiny feature here and a huge one where it occurs, so it gets no slope.
+        penalty[: part.width] = np.where(self._gram.diagonal()[: part.width] > _ABSENT * n, 0.1, n * n)
         self._root = inverse_root(self._gram, penalty)
         # Each score's own spread, so that a few wild rows cannot make a feature stand out.
         squares = np.tile(residual[rows] ** 2, (len(typical), 1))

@@ -10,10 +10,10 @@ from pycit._base import Array
 from pycit._data import Sample
 from pycit._data.repeats import repeated_units
 from pycit._engine import Scores, studentised_mean
-from pycit._engine.inferred import serial_design
 from pycit._engine.residuals import residual
 from pycit._learners import Auto, FitPlan
 from pycit._nuisance.categories import has_unit_effects
+from pycit._nuisance.inferred import serial_design
 from pycit._product_law import FAR_TAIL
 
 SETTLED = 1e-6

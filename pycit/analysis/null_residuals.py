@@ -7,9 +7,9 @@ import numpy as np
 from pycit._base import Array
 from pycit._data import Columns, Sample
 from pycit._data.checks import MAX_LEVELS
-from pycit._engine.inferred import design_in
 from pycit._learners.absorption import Absorber, absorbed_effects, without
 from pycit._learners.base import as_classes, single_columns
+from pycit._nuisance.inferred import design_in
 from pycit.analysis.null_donors import SharedShocks, donors_for
 from pycit.analysis.null_surface import smooth, standardised
 

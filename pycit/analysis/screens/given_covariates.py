@@ -13,7 +13,6 @@ import numpy as np
 from pycit._base import Array, Options
 from pycit._data import Columns, Sample
 from pycit._data.checks import MIN_ROWS
-from pycit._engine.inferred import serial_design
 from pycit._engine.means import t_outcome
 from pycit._engine.outcome import SMALLEST_PVALUE
 from pycit._engine.row_order import canonical_order
@@ -22,6 +21,7 @@ from pycit._kernels.features import centre
 from pycit._learners import Auto, FitPlan
 from pycit._learners.fit import numbers
 from pycit._nuisance.degenerate import check_not_determined
+from pycit._nuisance.inferred import serial_design
 from pycit.analysis.screens.response import Response, crossed_strata
 from pycit.analysis.screens.smoother import Smoother
 from pycit.analysis.screens.terms import SHARED, Found, slopes_of, standardised, waves

@@ -15,11 +15,11 @@ import numpy as np
 from pycit._base import Array, Options
 from pycit._data import Columns, Sample
 from pycit._designs import Design
-from pycit._engine.inferred import serial_design
 from pycit._engine.row_order import canonical_order
 from pycit._learners import Fit, FitPlan, Learner, OutOfFold
 from pycit._learners.surface.features import inverse_root
 from pycit._nuisance.degenerate import check_not_determined
+from pycit._nuisance.inferred import serial_design
 from pycit.analysis.screens.ridge import Ridge
 from pycit.analysis.screens.smoother import Smoother
 from pycit.analysis.screens.survey import Survey
