@@ -1,5 +1,6 @@
 """The result of several tests: one row a test, a feature or a stratum."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # Past these, the rows with the smallest p-values stand for all.
 _MOST_ROWS_PRINTED, _MOST_ROWS_DRAWN, _STRONGEST = 250, 80, 40
+_MOST_UNSHOWN_NOTES = 3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -189,6 +191,7 @@ class Analysis(Report):
         rows, notes = self._rows(_MOST_ROWS_PRINTED), self.notes
         if len(rows) < len(self):
             notes += (f"These are the {len(rows)} smallest p-values. to_frame() has every row.",)
+            notes += self._notes_beyond(rows)
         counts = f"{len(self.results):,} of {len(self):,}; {len(self.rejected):,} rejected (*) at level {self.alpha:g}"
         verdict = {"Tested": counts}
         if self.graph and self.results:
@@ -205,6 +208,13 @@ class Analysis(Report):
             seed=self.seed,
             notes=notes,
         )
+
+    def _notes_beyond(self, rows: list[Row]) -> tuple[str, ...]:
+        """The commonest notes of the other rows, which still count in the adjustment."""
+        shown, singles = {row.name for row in rows}, singles_of(self.results)
+        counts = Counter(note for name, result in singles.items() if name not in shown for note in result.notes)
+        commonest = counts.most_common(_MOST_UNSHOWN_NOTES)
+        return tuple(f"In {count:,} of the other rows: {note}" for note, count in commonest)
 
     def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw on `ax`, or on a new figure, and return the axes. Needs matplotlib.

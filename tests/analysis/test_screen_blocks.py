@@ -7,7 +7,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse, stats
+from scipy import signal, sparse, stats
 
 import pycit
 
@@ -150,3 +150,14 @@ def test_a_large_analysis_shows_its_strongest_rows_and_keeps_all():
     assert list(found.plot("qq", ax=quantiles).lines[-1].get_ydata()) == list(-np.log10(frame.pvalue.sort_values()))
     figure.savefig(io.BytesIO())
     assert not forest.get_legend().get_window_extent().padded(-1).overlaps(forest.get_window_extent())
+
+
+def test_a_shortened_summary_counts_the_notes_of_the_rows_that_it_leaves_out():
+    rng = np.random.default_rng(0)
+    y, *series = signal.lfilter([1], [1, -0.6], rng.normal(size=(4, N)))
+    features = np.column_stack([*series, y[:, None] + 5 * rng.normal(size=(N, 300))])
+    found = pycit.screen(features, y, others=False, rng=0)
+    shown = set(found.to_frame().nsmallest(40, "pvalue").index)
+    in_time = [name for name, result in found.results.items() if "times" in result.settings and name not in shown]
+    assert {"x1", "x2", "x3"} <= set(in_time)
+    assert f"In {len(in_time)} of the other rows: The residuals of x and y" in str(found.summary())
