@@ -35,7 +35,11 @@ VARIANTS = ["faint", "proxy", "long tails", "spreads", "rare", "classes", "missi
 
 def table(design: str, n: int, n_idle: int, rng: Rng) -> pd.DataFrame:
     """The null features are null0, null1, ... A variant is built on squares, unless it says otherwise."""
-    causes, idle, noises = rng.normal(size=(N_NULL, 2, n)), rng.normal(size=(n_idle, n)), rng.normal(size=(N_NULL + 1, n))
+    causes, idle, noises = (
+        rng.normal(size=(N_NULL, 2, n)),
+        rng.normal(size=(n_idle, n)),
+        rng.normal(size=(N_NULL + 1, n)),
+    )
     shape = SHAPES.get(design, SHAPES["linear" if design in ("rare", "factors") else "square"])
     if design == "factors":  # every column measures a few of five hidden factors
         hidden = rng.normal(size=(5, n))
@@ -55,7 +59,10 @@ def table(design: str, n: int, n_idle: int, rng: Rng) -> pd.DataFrame:
     y = effects.sum(axis=0) * (0.12 if design == "faint" else 0.5) + noises[0]
     if design == "rare":
         nulls, y = rng.random(nulls.shape) < expit(effects - 3.5), rng.random(n) < expit(effects.sum(axis=0) / 2 - 2.5)
-    columns = {f"null{k}": pd.qcut(values, 4, labels=list("abcd")) if design == "classes" else values for k, values in enumerate(nulls)}
+    columns = {
+        f"null{k}": pd.qcut(values, 4, labels=list("abcd")) if design == "classes" else values
+        for k, values in enumerate(nulls)
+    }
     for k, (a, b) in enumerate(causes):
         coarse = {"category": np.floor(2 * a.clip(-2, 1.9)), "slope by category": np.floor(a.clip(-2, 1.9))}
         columns |= {f"a{k}": pd.Categorical(coarse[design]) if design in coarse else a, f"b{k}": b}
@@ -84,13 +91,21 @@ def main() -> None:
             frame = table(design, arguments.rows, arguments.idle, np.random.default_rng(seed))
             # Enough features for the fits to be shared; the other columns are given.
             features = [*nulls, *(f"b{k}" for k in range(N_NULL)), *(f"idle{j}" for j in range(9))]
-            found = pycit.screen(frame, "y", features, given=frame.columns.difference([*features, "y"]), rng=seed, n_jobs=1)
+            found = pycit.screen(
+                frame, "y", features, given=frame.columns.difference([*features, "y"]), rng=seed, n_jobs=1
+            )
             pvalues["screen"] += [found[name].pvalue for name in nulls if name in found.results]
             if design not in ("factors", "dense", "total"):
                 pvalues["idle"] += [found[name].pvalue for name in features if name.startswith("idle")]
             if arguments.single:
-                pvalues["single"] += [pycit.gcm(f"y ~ {name} | .", data=frame, rng=seed).pvalue for name in nulls if name in found.results]
-        cells = (f"{name} {np.mean(np.less(p, 0.05)):.3f} {np.mean(np.less(p, 0.01)):.3f}" for name, p in pvalues.items() if p)
+                pvalues["single"] += [
+                    pycit.gcm(f"y ~ {name} | .", data=frame, rng=seed).pvalue for name in nulls if name in found.results
+                ]
+        cells = (
+            f"{name} {np.mean(np.less(p, 0.05)):.3f} {np.mean(np.less(p, 0.01)):.3f}"
+            for name, p in pvalues.items()
+            if p
+        )
         print(f"{design:18}", *cells, sep="   ", flush=True)
 
 

@@ -36,7 +36,9 @@ def simulate(n: int, rng: Rng) -> tuple[Array, Array, Array]:
     z = rng.normal(size=(n, 4))
     z[:, 3] = z[:, 3] > 0
     a, b, c, _ = z.T
-    curves = np.array([a, b, z[:, 3] - 0.5, np.sin(2 * a), np.abs(b) - 0.8, np.tanh(a * c), np.cos(2 * c), (b > 1) - 0.16])
+    curves = np.array(
+        [a, b, z[:, 3] - 0.5, np.sin(2 * a), np.abs(b) - 0.8, np.tanh(a * c), np.cos(2 * c), (b > 1) - 0.16]
+    )
     loadings = np.zeros((N_FEATURES, len(curves)), np.float32)
     confounded = np.arange(0, N_FEATURES, 2)
     for first, count in ((0, 3), (3, 5)):

@@ -15,7 +15,7 @@ from pycit._engine.scores import Scores
 from pycit._learners import Learner, NuisanceStore
 from pycit._nuisance import Fits, Models, Plan, Split
 from pycit._nuisance.degenerate import Determined, check_classes, without_determined
-from pycit._nuisance.inferred import evident_design, serial_design
+from pycit._nuisance.inferred import IF_GROUPED, evident_design, serial_design
 from pycit._nuisance.report import Report, pooled_diagnostics, usual_settings
 from pycit._parallel import fan_out, fit_cost, in_threads, single_threaded_blas
 from pycit.results import Result
@@ -132,7 +132,7 @@ class _Attempt:
         except ValueError as error:
             if not inferred:
                 raise
-            warn(f"{error} If the rows are only grouped, put the group in z or give cluster=.")
+            warn(f"{error} {IF_GROUPED}")
         return summands
 
 

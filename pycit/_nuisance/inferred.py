@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pycit._base import Array
+from pycit._base import Array, Rows
 from pycit._data import Columns, Sample
 from pycit._data.repeats import repeated_units
 from pycit._designs import Clustered, Design, Serial, Summands
 from pycit._designs.series import autocorrelations
 from pycit._learners import Auto, FitPlan
-from pycit._nuisance import Plan
 from pycit._nuisance.categories import matched_sets
 from pycit._nuisance.degenerate import Determined
+from pycit._nuisance.plan import Plan
 
+IF_GROUPED = "If the rows are only grouped, put the group in z or give cluster=."
 _SWITCH = "time=False declares the rows independent."
 # In standard errors: the autocorrelation of either residual at lag 1, and then the variance that both add.
 _ONE_IS_CORRELATED, _BOTH_ARE = 2.6, 2.2
@@ -71,7 +72,7 @@ def serial_design(sample: Sample, at_hand: Mapping[str, Array], fit: Callable[[]
     series = [at_hand[role] if role in at_hand else _centred(getattr(sample, role)) for role in ("x", "y")]
     z = sample.z
     by_level = {j: _level_by_level(z.values[:, j]) for j in _panel_units(z)}
-    orders = slice(None), *by_level.values()
+    orders: list[Rows] = [slice(None), *by_level.values()]
     if all(_lag_one_score(side[order]) < _ONE_IS_CORRELATED for side in series for order in orders):
         return None
     try:

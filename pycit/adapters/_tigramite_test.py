@@ -60,7 +60,9 @@ class PycitTest(CondIndTest):
         self.ci_results[tuple(X), tuple(Y), tuple(Z or ())] = value, pvalue, dependent
         return (value, pvalue) if dependent is None else (value, pvalue, dependent)
 
-    def get_measure(self, X: Nodes, Y: Nodes, Z: Nodes | None = None, tau_max: int = 0, data_type: Data = None) -> float:
+    def get_measure(
+        self, X: Nodes, Y: Nodes, Z: Nodes | None = None, tau_max: int = 0, data_type: Data = None
+    ) -> float:
         return self.run_test(X, Y, Z, tau_max)[0]
 
     def get_dependence_measure(self, array: Array, xyz: Array, data_type: Array | None = None) -> float:

@@ -67,7 +67,13 @@ def plot_graph(dag: Dag, missing: Iterable[Pair], alpha: float, ax: "Axes | None
     for pairs, style in ((dag.edges, _ARROW), (dag.bidirected, _HIDDEN_CAUSE), (missing, _MISSING)):
         for tail, head in pairs:
             curve = f"arc3,rad={_clearest_bend(points, tail, head, _BENDS[style is not _ARROW :])}"
-            ends: Options = {"patchA": boxes[tail], "patchB": boxes[head], "mutation_scale": 12, "clip_on": False, "zorder": 2}
+            ends: Options = {
+                "patchA": boxes[tail],
+                "patchB": boxes[head],
+                "mutation_scale": 12,
+                "clip_on": False,
+                "zorder": 2,
+            }
             ax.add_artist(FancyArrowPatch(places[tail], places[head], connectionstyle=curve, **ends, **style))
     ax.margins(0.14, 0.2)
     ax.set(xticks=[], yticks=[], frame_on=False)

@@ -26,7 +26,13 @@ def plot_effects(
     estimate, low, high = (_column(rows, key) * units for key in ("estimate", "ci_low", "ci_high"))
     effects = [row.result.effect for row in rows if row.result and row.result.effect]
     is_ratio = any(effect.is_ratio for effect in effects)
-    ax = _plot_rows(rows, np.where(np.isfinite(estimate) & (estimate > 0 if is_ratio else True), estimate, np.nan), alpha, adjusted, ax)
+    ax = _plot_rows(
+        rows,
+        np.where(np.isfinite(estimate) & (estimate > 0 if is_ratio else True), estimate, np.nan),
+        alpha,
+        adjusted,
+        ax,
+    )
     if is_ratio:
         ratio_axis(ax)
     ax.axvline(int(is_ratio), color="0.6", linewidth=0.8, zorder=0)

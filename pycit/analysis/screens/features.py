@@ -82,7 +82,9 @@ class Source:
         if self._is_sparse:
             entries = np.flatnonzero(np.isnan(self._values.data))
             by_rows = self._values.format == "csr"
-            places = self._values.indices[entries] if by_rows else self._values.indptr.searchsorted(entries, "right") - 1
+            places = (
+                self._values.indices[entries] if by_rows else self._values.indptr.searchsorted(entries, "right") - 1
+            )
             gappy = np.bincount(places, minlength=len(self.names)) > 0
         else:
             tiles = row_blocks(len(self.names), len(self))
