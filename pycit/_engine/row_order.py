@@ -51,7 +51,7 @@ def _by_shape(columns: list[Array], others: list[Array]) -> list[Array]:
 
     def shape(column: Array) -> tuple[float, ...]:
         unit = _unit(column)
-        return int(np.count_nonzero((unit == 0) | (unit == 1))), round(unit.mean(), 12), unit @ beside
+        return int(np.count_nonzero((unit == 0) | (unit == 1))), round(unit.mean(), 12), float(unit @ beside)
 
     return sorted(columns, key=shape)
 

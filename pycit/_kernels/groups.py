@@ -24,8 +24,8 @@ def add_group_sums(codes: Array, weights: Array, columns: Array, sums: Array) ->
             block[group, 2] += r
             block[group, 3] += s
         for k in range(4):
-            for group in range(len(block)):
-                sums[j + k, group] += block[group, k]
+            for level in range(len(block)):
+                sums[j + k, level] += block[level, k]
     for j in range(together, width):
         column, total = columns[j], sums[j]
         for i in range(len(codes)):

@@ -35,7 +35,14 @@ IN_R = Code("""function(y, x, z, unit, stratum, w) {
     slope(ids = ~1), club("CR2"), club("CR3")))
 }""")
 # From survey 4.1 and clubSandwich 0.5: an estimate and its standard error for each call above.
-RECORDED = [(0.122386753744, 0.065442744678), (0.122386753744, 0.057120984697), (0.122386753744, 0.044011181571), (0.122386753744, 0.043898574512), (0.13135920939, 0.052363705145), (0.13135920939, 0.055408434979)]
+RECORDED = [
+    (0.122386753744, 0.065442744678),
+    (0.122386753744, 0.057120984697),
+    (0.122386753744, 0.044011181571),
+    (0.122386753744, 0.043898574512),
+    (0.13135920939, 0.052363705145),
+    (0.13135920939, 0.055408434979),
+]
 SURVEYS = [{"cluster": "unit", "strata": "stratum"}, {"cluster": "unit"}, {"strata": "stratum"}, {}]
 
 
@@ -89,9 +96,14 @@ def test_time_takes_the_equal_weighted_cosines():
     scores, count = rx * (ry - rx @ ry / (rx @ rx) * rx), int(0.4 * 500 ** (2 / 3))
     projections = np.sqrt(2) * np.cos(np.pi * np.outer(np.arange(1, count + 1), np.arange(500) + 0.5) / 500) @ scores
     expected = 2 * stats.t.sf(abs(rx @ ry) / np.sqrt(np.mean(projections**2)), count)
-    order, dates = np.random.default_rng(1).permutation(500), pd.Timestamp("2001") + pd.to_timedelta(np.arange(500) ** 2, "h")
+    order, dates = (
+        np.random.default_rng(1).permutation(500),
+        pd.Timestamp("2001") + pd.to_timedelta(np.arange(500) ** 2, "h"),
+    )
     for time in (order, dates[order], dates[order].strftime("%Y-%m-%d %H")):
-        assert pycit.gcm_from_residuals(rx[order], ry[order], time=time, reference="normal").pvalue == pytest.approx(expected)
+        assert pycit.gcm_from_residuals(rx[order], ry[order], time=time, reference="normal").pvalue == pytest.approx(
+            expected
+        )
 
 
 def test_whole_weights_give_the_estimate_of_repeated_rows():

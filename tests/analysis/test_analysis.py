@@ -311,6 +311,10 @@ def test_a_categorys_contrasts_are_shown(data):
 def test_ratios_are_drawn_on_a_log_axis(data):
     found = pycit.screen(data.assign(y=data.y > 0.5), "y", list("abc"), scale="odds_ratio", rng=0)
     ax = found.plot(ax=pytest.importorskip("matplotlib.figure").Figure().subplots())
-    assert ax.get_xscale() == "log" and ax.get_xlabel().startswith("Odds ratio") and list(ax.lines[-1].get_xdata()) == [1, 1]
+    assert (
+        ax.get_xscale() == "log"
+        and ax.get_xlabel().startswith("Odds ratio")
+        and list(ax.lines[-1].get_xdata()) == [1, 1]
+    )
     with pytest.raises(ValueError, match="ratios"):
         found.plot("standardized", ax=ax)

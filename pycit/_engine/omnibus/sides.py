@@ -111,6 +111,9 @@ class Sides:
     and get a search of their own only if they come to matter.
     """
 
+    x: Side
+    y: Side
+
     def __init__(self, sample: Sample, both: Sequence[OutOfFold], seed: int) -> None:
         self._sample, self._both, self._seed, design = sample, both, seed, sample.design
         plain = [_plain(role, fit, design) for role, fit in zip((sample.x, sample.y), both, strict=True)]

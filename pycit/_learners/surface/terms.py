@@ -85,7 +85,7 @@ class Box:
 
     @staticmethod
     def features(sides: Array) -> Array:
-        return 1.0 * sides if len(sides) == 1 else np.concatenate([sides.all(axis=0)[None], 0.5 * sides])
+        return 1.0 * sides if len(sides) == 1 else np.vstack([sides.all(axis=0), 0.5 * sides])
 
 
 @dataclass(frozen=True, eq=False)
