@@ -212,13 +212,14 @@ class Nuisance:
             residuals /= 1 - np.average(leverage[self._rows], weights=weights) * len(self._rows) / len(leverage)
             if free:  # shrinking the terms does not undo the variance that came from searching for them
                 leverage = np.minimum(leverage * max(1.0, self._searched_df / leverage.sum()), _MOST_LEVERAGE)
+        unit_change = self._unit_change(targets[:, :-1], variances)
+        if unit_change is not None:  # the scaling has made up for the row itself already
+            unit_change -= residuals - (self._x - inside[:, :-1])
         periods = [Period(part, predictor[-len(part.y) :], residuals[-len(part.y) :]) for part in self._periods]
         if len(periods) > 1 or self._own:
             n_jobs = self._fits.plan.n_jobs if len(predictor) > _ALWAYS_FITTED and not self._own else 1
             periods = in_threads(self._refined, periods, n_jobs)
-        return Working(
-            periods, coefficients, leverage, outside[:, :width], self._unit_change(targets[:, :-1], variances)
-        )
+        return Working(periods, coefficients, leverage, outside[:, :width], unit_change)
 
     def _refined(self, period: Period) -> Period:
         """With what a regression within the period finds in the residuals of x and of y."""
