@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pycit._base import Array
-from pycit._kernels.jit import kernel
+from pycit._kernels.jit import inlined, kernel
 
 # Cumulants are tabulated at t = KNEE * u / (1 - |u|), for evenly spaced u between -1 and 1.
 HALF_NODES, KNEE = 256, 2.0
@@ -111,7 +111,7 @@ def weighted_sum_scores(residuals: Array, scale: Array, strata: Array, law: Law,
     return out
 
 
-@kernel
+@inlined
 def _upper_score(counts: Array, weights: Array, strata: Array, law: Law, total: float, spread: float) -> float:
     """Barndorff-Nielsen's r*, by Newton's method within a bracket.
 

@@ -125,8 +125,10 @@ def test_lags_stay_within_units_and_skip_no_period():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"unit": np.arange(240) // 12, "year": np.arange(240) % 12, "x": rng.normal(size=240)})
     frame = frame.assign(y=rng.normal(size=240)).sample(200, random_state=0)
-    earlier = frame.assign(year=frame.year + 2).set_index(["unit", "year"])
-    joined = frame.join(earlier, on=["unit", "year"], rsuffix="_before").assign(change=lambda f: f.y - f.y_before)
+    earlier = frame.assign(year=frame.year + 2)
+    joined = frame.merge(earlier, how="left", on=["unit", "year"], suffixes=("", "_before")).eval(
+        "change = y - y_before"
+    )
     with pytest.warns(pycit.PycitWarning, match="missing value"):
         ours = pycit.gcm("diff(y, 2) ~ lag(x, 2)", data=frame, cluster="unit", time="year")
         expected = pycit.gcm("change ~ x_before", data=joined, cluster="unit", time="year")
@@ -145,7 +147,7 @@ def test_weights_reach_any_estimator_that_takes_them():
         assert (
             abs(pycit.gcm(x, y, np.sign(z), learner=learner, x_model=learner, weights=weights, rng=0).estimate) < 0.15
         )
-    with pytest.raises(ValueError, match="KNeighborsRegressor.* takes no sample_weight"):
+    with pytest.raises(ValueError, match=r"KNeighborsRegressor.* takes no sample_weight"):
         pycit.gcm(x, y, z, learner=KNeighborsRegressor(), weights=weights)
 
 

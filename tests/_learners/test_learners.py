@@ -38,6 +38,12 @@ def test_auto_recovers_a_surface_and_improves_with_rows(name):
     assert errors[1] < errors[0] / 3
 
 
+def test_the_searched_subsample_brings_no_cycle_of_its_own():
+    rng = np.random.default_rng(0)
+    z = rng.uniform(size=9000)
+    assert "periodic" not in as_learner("auto").fit(numbers(z), numbers(rng.random(9000) < z), PLAN).description
+
+
 def test_auto_fits_a_large_factor():
     rng = np.random.default_rng(0)
     level, means = rng.integers(60, size=3000), rng.normal(size=60)

@@ -14,6 +14,7 @@ _SEARCH_ALL_ROWS = 3000
 _SEARCH_GROWTH = 0.55
 _ROWS_A_LEVEL = 40  # of the largest category, whose interactions need that many to show
 _ROWS_AN_EFFECT = 8  # of the other absorbed categories, so that some variation is left within their levels
+_KEY_OFFSET = 100.0  # keeps the square from being flat near zero
 _GOLDEN_RATIO = 0.6180339887498949
 
 
@@ -51,10 +52,11 @@ def _uniform_by_value(matrices: list[Array]) -> Array:
     parts = np.split(weights, np.cumsum([unit.shape[1] for unit in units])[:-1])
     # Not a matrix product, whose rounding depends on where a row stands.
     keys = np.sum([np.einsum("nj,j->n", unit, part) for unit, part in zip(units, parts, strict=True)], axis=0)
-    ordered = np.sort(keys)
+    # Squared, since a linear key would pick rows by a cycle in z whose phase follows the target.
+    draws, ordered = np.square(keys + _KEY_OFFSET), np.sort(keys)
     if (tied := np.diff(ordered) < 1e-9).any():
         # Equal rows are spread evenly, so that each value has its share of the subsample.
         positions = np.arange(len(ordered))
         firsts = np.maximum.accumulate(np.where(np.append(False, tied), 0, positions))
-        keys[np.argsort(keys)] = ordered[firsts] + (positions - firsts) * _GOLDEN_RATIO
-    return keys % 1
+        draws[np.argsort(keys)] = np.square(ordered[firsts] + _KEY_OFFSET) + (positions - firsts) * _GOLDEN_RATIO
+    return draws % 1
