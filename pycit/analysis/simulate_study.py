@@ -75,6 +75,8 @@ class Study:
         )
         options["n_jobs"] = check_n_jobs(n_jobs)
         sample = as_sample(*question, **pop_data_keywords(options))
+        if sample.y.censored:
+            raise ValueError(f"{sample.y.names[0]!r} holds censored times, which a simulation cannot draw.")
         if "loss" in SPECS[method].options:  # a y that the test reads as labels is drawn as labels
             loss = as_loss(options.get("loss", "squared"))
             sample = Models.of(options.get("learner", "auto"), loss=loss).prepare(sample)

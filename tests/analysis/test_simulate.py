@@ -151,3 +151,8 @@ def test_bad_keywords_are_named(bad):
 def test_bad_effects_are_named(bad):
     with pytest.raises((ValueError, TypeError), match=next(iter(bad))):
         pycit.simulate_power(X, Y, Z, **{"effects": [1]} | bad)
+
+
+def test_censored_times_are_not_drawn_as_numbers():
+    with pytest.raises(ValueError, match="censored times, which a simulation cannot draw"):
+        pycit.simulate_size("Surv(days, died) ~ x", data={"days": np.exp(B), "died": Z > 0, "x": A}, n_sim=5)
