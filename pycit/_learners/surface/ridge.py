@@ -138,7 +138,9 @@ class Smoother:
     def fit(self, targets: Array, description: str) -> Surface:
         """Of `targets` (rows x targets)."""
         mean, scale, wide_tables = np.average(targets, axis=0, weights=self._weights), self._scale, []
-        centred = np.multiply((targets - mean).T, scale, order="C")
+        centred = np.empty(targets.shape[::-1])
+        for tile in row_tiles(len(targets), _CHUNK_ROWS):  # transposing a long array at once thrashes the cache
+            np.multiply((targets[tile] - mean).T, scale[tile], out=centred[:, tile])
         if self._wide is not None:
             within = self._within(centred)
             wide_tables = self._wide.solve(within, self._moments(within))
@@ -150,29 +152,36 @@ class Smoother:
         coefficients = self._inverse.solve(self._moments(centred))
         tables = [own - coefficients @ of_features for own, of_features in zip(tables, self._tables, strict=True)]
 
-        residuals, outside = np.empty_like(centred), np.empty_like(centred)
-        leverage = np.zeros(len(targets)) if self._absorber is None else self._absorber.leverage
-        for rows, features, _ in self._chunks():
-            residuals[:, rows] = inside = centred[:, rows] - features.combine(coefficients)
-            if self._units is not None:
-                outside[:, rows] = without_own_unit(inside, self._inverse.whitened(features), self._units[rows])
-            elif self._slack is None:
-                leverage[rows] += self._inverse.leverage(features)
-        if self._units is not None:
-            outside /= scale * slack_of(self._with_wide(np.zeros(len(targets))))
-            left_out = OutOfFold(targets - outside.T, description, fitted=targets - (residuals / scale).T)
-        else:
-            self._slack = slack_of(self._with_wide(leverage)) if self._slack is None else self._slack
-            used = np.broadcast_to(1 - self._slack[:, None], targets.shape)
-            left_out = OutOfFold(targets - (residuals / (self._slack * scale)).T, description, used)
+        left_out = self._left_out(targets, centred, coefficients, description)
         return Surface(self.basis, mean, coefficients, tables, wide_tables, left_out)
 
-    def _with_wide(self, leverage: Array) -> Array:
+    def _left_out(self, targets: Array, centred: Array, coefficients: Array, description: str) -> OutOfFold:
+        prediction, fitted = np.empty(targets.shape), None if self._units is None else np.empty(targets.shape)
+        known, slack = self._slack is not None, np.empty(len(targets)) if self._slack is None else self._slack
+        absorbed = np.zeros(len(targets))
+        if self._absorber is not None and self._units is None and not known:
+            absorbed = self._absorber.leverage
+        for rows, features, _ in self._chunks():
+            residuals = (centred[:, rows] - features.combine(coefficients)) / self._scale[rows]
+            if not known:
+                own = self._inverse.leverage(features) if self._units is None else 0.0
+                slack[rows] = slack_of(self._with_wide(absorbed[rows] + own, rows))
+            if fitted is not None and self._units is not None:
+                fitted[rows], scale = targets[rows] - residuals.T, self._scale[rows]
+                residuals = (
+                    without_own_unit(residuals * scale, self._inverse.whitened(features), self._units[rows]) / scale
+                )
+            prediction[rows] = targets[rows] - (residuals / slack[rows]).T
+        self._slack = slack
+        leverage = np.broadcast_to(1 - slack[:, None], targets.shape) if fitted is None else None
+        return OutOfFold(prediction, description, leverage, fitted)
+
+    def _with_wide(self, leverage: Array, rows: Rows) -> Array:
         """Leverages add while they are small, and never reach 1."""
         if self._wide_leverage is None:
             return leverage
         slack = np.maximum(1 - leverage, 1e-6)
-        return leverage + slack * np.tanh(self._wide_leverage / slack)
+        return leverage + slack * np.tanh(self._wide_leverage[rows] / slack)
 
     def _moments(self, columns: Array) -> Array:
         return np.asarray(sum(features.times(columns[:, rows]) for rows, features, _ in self._chunks()))
