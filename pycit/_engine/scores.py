@@ -83,11 +83,9 @@ class Scores:
         """What multiplies the variance of a null that was resampled as if the rows were independent."""
         from scipy.special import ndtri, stdtrit
 
-        if self.sample.design.units is None:
-            return float(self.inflation().mean())
-        df = self.variance().df.min()
+        df = inf if self.sample.design.units is None else self.variance().df.min()
         doubt = 1.0 if df == inf else stdtrit(df, _WIDENED_LEVEL) / ndtri(_WIDENED_LEVEL)
-        return self.repetition() * float(doubt) ** 2
+        return float(self.inflation().mean() * doubt**2)
 
     def repetition(self) -> float:
         return self.sample.design.repetition(self.summands)

@@ -81,17 +81,14 @@ def average(at_z: AtZ, law: Conditional, y: Array, loss: Loss, seed: int) -> tup
     return predict_at(at_z, law.mean) if at_z.affine else np.concatenate(means), np.concatenate(losses)
 
 
-def excess_spread(at_z: AtZ, law: Conditional, x: Array, y: Array, loss: Loss, seed: int) -> float:
-    """How much more widely the rows' losses scatter under the real x than `law` says that they should."""
-    seen = expected = 0.0
-    for tile, rows in enumerate(row_tiles(len(y), _AVERAGED_ROWS)):
-        points, weights = law.take(rows).nodes(child_seed(seed, tile))
-        losses = loss(
-            y[rows], at_z.predict(rows, [np.hstack([p, v[:, None]]) for p, v in zip(points, x[rows].T, strict=True)])
-        )
-        squares = (losses - np.einsum("nb,nb->n", losses[:, :-1], weights)[:, None]) ** 2
-        seen, expected = seen + squares[:, -1].sum(), expected + np.einsum("nb,nb->", squares[:, :-1], weights)
-    return float(np.sqrt(seen / expected)) if seen > expected > 0 else 1.0
+def excess_error(at_z: AtZ, tiles: Tiles, x: Array, y: Array, loss: Loss) -> float:
+    """The mean loss's standard error from the rows' scatter under the real x, beyond that under the drawn `tiles`."""
+    real, excess = loss.each(y, predict_at(at_z, x)), 0.0
+    for rows, draws in tiles:
+        losses = loss(y[rows], at_z.predict(rows, draws))
+        expected = losses.var(axis=1, ddof=1).sum() * (1 + 1 / losses.shape[1])
+        excess += np.square(real[rows] - losses.mean(axis=1)).sum() - expected
+    return float(np.sqrt(max(excess, 0.0)) / len(y))
 
 
 class MeanLoss:

@@ -81,6 +81,16 @@ def test_the_published_form_fails_where_no_row_has_both():
     assert default.conf_int()[0] < 0 < default.conf_int()[1]
 
 
+def test_a_value_that_the_fitted_law_rules_out_is_no_evidence():
+    pvalues = []
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        z = rng.normal(size=150)
+        x, y = np.maximum(0.7 * z + rng.normal(size=(2, 150)) - 1.5, 0) ** 2
+        pvalues.append(pycit.cpt(x, y, z, n_resamples=499, n_steps=20, rng=seed).pvalue)
+    assert np.count_nonzero(np.array(pvalues) <= 0.002) <= 1
+
+
 def test_several_columns_reach_far_into_the_tail():
     rng = np.random.default_rng(0)
     rx, noise = rng.normal(size=(5000, 4)), rng.normal(size=5000)
