@@ -13,7 +13,7 @@ from pycit._engine.outcome import Outcome
 from pycit._engine.ranks import rank_among, resample
 from pycit._engine.residuals import residuals_of_all_rows
 from pycit._joint import joint_family
-from pycit._joint.at_z import MeanLoss, dense_draws, excess_error
+from pycit._joint.at_z import AtZ, MeanLoss, dense_draws, excess_error
 from pycit._learners.losses import Loss, LossLike, as_loss
 from pycit._nuisance import HOLD_OUT, LEAVE_OUT, Fits, Part
 from pycit._nuisance.degenerate import is_rounding
@@ -72,11 +72,18 @@ def loss_rank(fits: Fits, resampler: Resampler, draws: str, n_resamples: int, la
     y = test.y.dense()
     observed, null = _observed_and_null(fits, MeanLoss(at_z, y, fits.loss, test.x), resampler, n_resamples, at_z.cost)
     if law is not None and fits.models.law.is_searched:
-        # A spread or an outlier that the fitted law missed must not pass for evidence. It is added, not multiplied:
-        # a value that the law all but rules out goes to the same row in every permutation.
-        error = excess_error(at_z, resampler.tiles(-1, _SCATTER_DRAWS), test.x.values, y, fits.loss)
-        null = null + error * np.random.default_rng(fits.split.stream("excess")).standard_normal(len(null))
+        null = with_excess_scatter(null, fits, at_z, resampler)
     return rank_among(observed, widened(null, np.sqrt(dependence_factor(fits))), "mean loss", draws, "less")
+
+
+def with_excess_scatter(null: Array, fits: Fits, at_z: AtZ, resampler: Resampler) -> Array:
+    """A spread or an outlier that the fitted law missed must not pass for evidence.
+
+    It is added, not multiplied: a value that the law all but rules out goes to the same row in every permutation.
+    """
+    test = fits.split.test
+    error = excess_error(at_z, resampler.tiles(-1, _SCATTER_DRAWS), test.x.values, test.y.dense(), fits.loss)
+    return null + error * np.random.default_rng(fits.split.stream("excess")).standard_normal(len(null))
 
 
 def widened(null: Array, factor: float) -> Array:

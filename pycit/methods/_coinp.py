@@ -12,7 +12,7 @@ from pycit._engine import (
     run,
 )
 from pycit._engine.ranks import resample
-from pycit._engine.resampling import DEFAULT_STEPS, dependence_factor, loss_rank, permute, widened
+from pycit._engine.resampling import DEFAULT_STEPS, dependence_factor, loss_rank, permute, widened, with_excess_scatter
 from pycit._joint import joint_family
 from pycit._joint.at_z import Refits
 from pycit._learners.losses import LossLike, as_loss
@@ -98,11 +98,13 @@ def _outcome(fits: Fits, conditional: bool, refit: bool, n_resamples: int | None
     if not refit:
         return loss_rank(fits, resamplers[0], draws, n_resamples or DEFAULT_RESAMPLES, laws[0] if laws else None)
     refits = joint_family(fits).refits(laws, resamplers[0])
-    fits.report.settings["y given x and z"] = refits.description
     default, block = (DEFAULT_RESAMPLES, 0) if refits.cost is None else (_GENERAL_RESAMPLES, _REFITS_A_TASK)
     risks = partial(_risks, refits, resamplers)
     null = resample(risks, n_resamples or default, len(split.sample), refits.cost, fits.plan.n_jobs, block)
     observed = _risks(refits, [Observed(split.train.x.values), Observed(split.test.x.values)], 0, 1)[0]
+    if conditional and fits.models.law.is_searched:
+        null = with_excess_scatter(null, fits, joint_family(fits).fit(resampled=True).at_z, resamplers[1])
+    fits.report.settings["y given x and z"] = refits.description
     # Both the slope that is learned and the score that tests it vary more where rows are dependent.
     null = widened(null, dependence_factor(fits))
     return rank_among(float(observed), null, "hold-out risk", f"refits on {draws}", "less")
