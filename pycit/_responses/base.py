@@ -50,6 +50,11 @@ class Response(ABC):
     def searched(self) -> Array:
         """A number a row whose mean given z has the terms that f needs."""
 
+    @property
+    def importance(self) -> Array:
+        """How much each row tells, beside the other rows of its kind."""
+        return np.ones(len(self.y))
+
     @staticmethod
     def event_share(y: Array) -> float:
         """Of the rows, by which the model's size is limited."""

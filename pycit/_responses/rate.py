@@ -32,3 +32,8 @@ class Rate(Response):
 
     def searched(self) -> Array:
         return np.sqrt(self.y)  # which evens out the variance of a count
+
+    @property
+    def importance(self) -> Array:
+        """A few large counts can outweigh all the rest, so a fit must not have to extrapolate to them."""
+        return self.y + self.y.mean()

@@ -298,7 +298,8 @@ def _rows_to_fit(sample: Sample, response: Response, training: Array, whole: boo
     chances = training.astype(float)
     if len(sample) > _ALWAYS_FITTED and not whole and not absorbed_effects(sample.z, MAX_LEVELS):
         wanted = max(_ALWAYS_FITTED, _FITTED_ROOTS * np.sqrt(len(sample)), 100 * sample.z.dense_width)
+        importance = response.importance
         for kind in (training & (response.y > 0), training & (response.y <= 0)):
-            chances[kind] = min(1.0, wanted / 2 / max(int(kind.sum()), 1))
+            chances[kind] = np.minimum(1.0, wanted / 2 * importance[kind] / importance[kind].sum())
     rows = np.flatnonzero(np.random.default_rng(0).random(len(sample)) < chances)
     return rows, response.weights[rows] / chances[rows]
