@@ -7,8 +7,10 @@ import numpy as np
 
 from pycit._base import Array
 from pycit._data import Columns
+from pycit._designs.jackknife import compact
 from pycit._kernels.groups import add_group_sums, add_group_values
 from pycit._kernels.jit import plain
+from pycit._learners.fit import numbers
 from pycit._learners.iterative import conjugate_gradients
 
 EXACT, ROUGH = 1e-9, 0.1  # the relative residual at which conjugate gradients stop
@@ -43,6 +45,12 @@ def without(z: Columns, effects: Sequence[Effects], most_levels: int = 0) -> Col
     """z less the categories of these `effects` that have more than `most_levels`."""
     gone = {effect.column for effect in effects if effect.size > most_levels}
     return z.select(j for j in range(len(z.names)) if j not in gone)
+
+
+def on_used_levels(effects: Sequence[Effects], z: Columns) -> tuple[list[Effects], Columns]:
+    """The same means, for rows that have few of the levels."""
+    codes = [compact(effect.at(z)[0]) for effect in effects]
+    return [Effects(j, int(own.max()) + 1) for j, own in enumerate(codes)], numbers(np.column_stack(codes))
 
 
 def subtract(effects: Sequence[Effects], tables: Sequence[Array], z: Columns, columns: Array) -> Array:

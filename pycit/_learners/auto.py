@@ -9,7 +9,7 @@ import numpy as np
 from pycit._base import Array
 from pycit._data import Columns
 from pycit._data.checks import MAX_LEVELS
-from pycit._learners.absorption import ROUGH, Absorber, absorbed_effects, without
+from pycit._learners.absorption import ROUGH, Absorber, absorbed_effects, on_used_levels, without
 from pycit._learners.base import Learner
 from pycit._learners.fit import FitPlan, OutOfFold
 from pycit._learners.losses import Loss
@@ -89,7 +89,7 @@ class _Growing:
         self._rows = rows = rows_to_search(z, dense, self._repetition, self._effects)
         some, design = (z, plan.design) if rows is None else (z.take(rows), plan.design.take(rows))
         self._screen = Screen(without(some, self._effects, MAX_SEARCHED_LEVELS))
-        absorber = Absorber(self._effects, some, None, ROUGH) if self._effects else None
+        absorber = Absorber(*on_used_levels(self._effects, some), None, ROUGH) if self._effects else None
         self._search = Search(self._screen, undersmooth, design, absorber, plan.event_share)
         self._search.add_targets(_searched_targets(target if rows is None else target.take(rows)))
         self.surface = self._fit(dense)

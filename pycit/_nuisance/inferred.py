@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pycit._base import Array, Rows
+from pycit._base import Array
 from pycit._data import Columns, Sample
 from pycit._data.repeats import repeated_units
 from pycit._designs import Clustered, Design, Serial, Summands
@@ -72,8 +72,9 @@ def serial_design(sample: Sample, at_hand: Mapping[str, Array], fit: Callable[[]
     series = [at_hand[role] if role in at_hand else _centred(getattr(sample, role)) for role in ("x", "y")]
     z = sample.z
     by_level = {j: _level_by_level(z.values[:, j]) for j in _panel_units(z)}
-    orders: list[Rows] = [slice(None), *by_level.values()]
-    if all(_lag_one_score(side[order]) < _ONE_IS_CORRELATED for side in series for order in orders):
+    # Within a level, its own effect makes the residuals negatively correlated, which says nothing.
+    by_level = {j: rows for j, rows in by_level.items() if _is_correlated([side[rows] for side in series], False)}
+    if not (along_rows := _is_correlated(series, True)) and not by_level:
         return None
     try:
         rx, ry = series if all(side.any(axis=1).all() for side in series) and len(at_hand) == 2 else fit()
@@ -89,7 +90,7 @@ def serial_design(sample: Sample, at_hand: Mapping[str, Array], fit: Callable[[]
             )
             return Inferred(Clustered(z.values[:, j].astype(np.intp), weights=sample.design.weights), note)
     signed = not any(width > len(sample) / _ROWS_A_LEVEL for width in sample.z.dense_widths[sample.z.dense_widths > 1])
-    excess = _excess_variance(*partial, signed)
+    excess = along_rows and _excess_variance(*partial, signed)
     if not excess:
         return None
     roles = (sample.x, partial[1]), (sample.y, partial[0])
@@ -121,11 +122,16 @@ def _centred(role: Columns) -> Array:
     return dense - dense.mean(axis=0)
 
 
-def _lag_one_score(series: Array) -> float:
-    """The largest autocorrelation at lag 1 in standard errors. Rows that are zero are missing."""
+def _is_correlated(series: list[Array], signed: bool) -> bool:
+    scores = np.concatenate([_lag_one_scores(side) for side in series])
+    return bool((np.abs(scores) if signed else scores).max() >= _ONE_IS_CORRELATED)
+
+
+def _lag_one_scores(series: Array) -> Array:
+    """Each column's autocorrelation at lag 1 in standard errors. Rows that are zero are missing."""
     seen = np.asarray(series.any(axis=1))
     pairs, variance = np.count_nonzero(seen[1:] & seen[:-1]), np.einsum("nk,nk->k", series, series) / max(seen.sum(), 1)
-    return float((np.abs(np.einsum("nk,nk->k", series[1:], series[:-1])) / (variance * pairs**0.5 + 1e-300)).max())
+    return np.einsum("nk,nk->k", series[1:], series[:-1]) / (variance * pairs**0.5 + 1e-300)
 
 
 def _excess_variance(rx: Array, ry: Array, signed: bool) -> float:
