@@ -16,7 +16,7 @@ NUMERIC_KINDS = "biuf"
 EXACT_INTEGERS = 2**53  # from here on, neighbouring integers share a float
 _LEVELS_SHOWN = 8
 _RANGE_A_ROW = 4  # integers that span more are quicker to sort than to count
-_DATES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
 class Categories(NamedTuple):
@@ -36,17 +36,22 @@ class Block(NamedTuple):
     categories: Categories | None = None
     ids: Block | None = None  # the same column as labels, if `values` are floats that round its integers
     censored: bool = False  # one column of times' ranks, negative where the time was censored
+    lost: Array | None = None  # of a formula's term in all the table's rows: those with no earlier row to lag
 
     def take(self, rows: Array) -> Block:
         """Return the rows of a mask, with only the labels that they use."""
         values = self.values.compress(rows, axis=0)
         if self.labels is None:
-            return self._replace(values=values, ids=None if self.ids is None else self.ids.take(rows))
+            return self._replace(values=values, ids=None if self.ids is None else self.ids.take(rows), lost=None)
         return coded(values[:, 0], self.labels, self.names[0], self.declared, self.categories)
 
     def gaps(self) -> Array:
-        """Return a mask of the missing values."""
+        """Return a mask of the cells that have no value."""
         return np.isnan(self.values) if self.labels is None else self.values < 0
+
+    def missing(self) -> Array:
+        """Return a mask of the gaps that missing cells cause, without those that a lag leaves at a unit's start."""
+        return self.gaps() if self.lost is None else self.gaps() & ~self.lost[:, None]
 
     def as_category(self) -> Block:
         """Return a single column as a declared category."""
@@ -86,10 +91,6 @@ class Block(NamedTuple):
             return self.decoded()
         return as_categorical(self.values[:, 0], self.labels, self.categories or Categories(self.labels, False))
 
-    def holds_dates(self) -> bool:
-        """Say whether the labels are dates, times or durations."""
-        return bool(self.labels) and isinstance((self.labels or ())[0], _DATES)
-
 
 def _distinct_numbers(values: Array) -> tuple[Array, Array]:
     """As `np.unique` with its inverse, but with no sort for whole numbers in a small range, which become integers."""
@@ -108,7 +109,7 @@ def _distinct_numbers(values: Array) -> tuple[Array, Array]:
 
 def plain_label(label: Label) -> Label:
     """Return a label as it would be in any container: a Python scalar, with 2.0 as 2."""
-    if isinstance(label, np.generic) and not isinstance(label, _DATES):
+    if isinstance(label, np.generic) and not isinstance(label, DATE_TYPES):
         label = label.item()
     if isinstance(label, bytes):
         return label.decode(errors="backslashreplace")

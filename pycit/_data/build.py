@@ -17,7 +17,7 @@ from pycit._data.checks import (
     complete_rows,
     describe_gaps,
     imputation_advice,
-    quoted,
+    incomplete_rows,
     warn_of_spellings,
 )
 from pycit._data.columns import Columns
@@ -25,8 +25,10 @@ from pycit._data.containers import UserData
 from pycit._data.copies import CONSTANT, find_originals
 from pycit._data.lags import lag_functions
 from pycit._data.question import ROLES, Question, read_question
+from pycit._data.roles import Reader
 from pycit._data.sample import Sample
-from pycit._data.sampling import design_of, sampled_rows
+from pycit._data.sampling import Sampling, design_of, read_sampling, sampled_rows
+from pycit._data.tables import is_table
 from pycit._data.terms import evaluate_terms, inputs_of
 from pycit._data.unlabeled import coded_like, read_unlabeled, single_columns, stacked
 from pycit._designs import Design
@@ -56,11 +58,12 @@ def as_sample(
     roles = question.blocks
     needed = [block for part in (*roles, *question.sampling.values()) for block in part]
     complete, gappy = complete_rows(needed)
-    kept, n_incomplete = complete & sampled_rows(question.sampling), int(np.count_nonzero(~complete))
+    kept = complete & sampled_rows(question.sampling)
     n = int(np.count_nonzero(kept))
-    losses = (
-        [f"{n_incomplete:,} of {len(kept):,} rows have a missing value in {describe_gaps(needed)}"] if gappy else []
-    )
+    n_incomplete = int(np.count_nonzero(incomplete_rows(needed))) if gappy else 0
+    losses = []
+    if n_incomplete:
+        losses.append(f"{n_incomplete:,} of {len(kept):,} rows have a missing value in {describe_gaps(needed)}")
     if n < MIN_ROWS:
         shortage = f"A test needs at least {MIN_ROWS} complete rows, but there are {n}"
         raise ValueError(f"{': '.join([shortage, *losses])}.")
@@ -75,7 +78,7 @@ def as_sample(
     sample = _assemble(question, roles, design_of(question.sampling, kept), kept, n)
     if losses:
         message = f"{'; '.join(losses)}. They were dropped.{imputation_advice(n_incomplete, len(kept))}"
-        warn(DroppedRows(message) if gappy else message)
+        warn(DroppedRows(message) if n_incomplete else message)
     return sample
 
 
@@ -85,16 +88,26 @@ def _with_unlabeled(
     """Stack the usable unlabeled rows under x and z, so that both get the same terms and codes."""
     found = read_unlabeled(unlabeled, question.columns[0], question.columns[2])
     if question.terms is not None:
-        found = [inputs_of(*part, lag_functions({})) for part in zip(question.terms[::2], found, strict=True)]
+        lags = lag_functions(_sampling_of(unlabeled, question.sampling), unlabeled, question.terms[::2])
+        found = [inputs_of(*part, lags) for part in zip(question.terms[::2], found, strict=True)]
     extra = list(map(coded_like, found[0] + found[1], single_columns(x + z)))
-    kept, gappy = complete_rows(extra)
-    if gappy:
+    kept = complete_rows(extra)[0]
+    if count := np.count_nonzero(incomplete_rows(extra)):
         losses.append(
-            f"{np.count_nonzero(~kept):,} of {len(kept):,} unlabeled rows have a missing value or "
-            f"an unseen level in {quoted(gappy)}"
+            f"{count:,} of {len(kept):,} unlabeled rows have a missing value or an unseen level in "
+            f"{describe_gaps(extra)}"
         )
     below = (block.take(kept) if block.labels is None else block._replace(values=block.values[kept]) for block in extra)
     return [[stacked(block, next(below)) for block in single_columns(role)] for role in (x, z)]
+
+
+def _sampling_of(unlabeled: UserData, labelled: Sampling) -> Sampling:
+    """Return the units and times of the unlabeled rows, where they have columns of the same names."""
+    if not is_table(unlabeled):
+        return {}
+    reader = Reader(unlabeled, "unlabeled")
+    names = {keyword: block.names[0] for keyword in ("cluster", "time") for block in labelled.get(keyword, ())}
+    return read_sampling(reader, {keyword: name for keyword, name in names.items() if name in reader.available})
 
 
 def _assemble(question: Question, roles: list[list[Block]], design: Design, kept: Array, n: int) -> Sample:

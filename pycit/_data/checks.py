@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pycit._base import Array, warn
-from pycit._data.blocks import Block
+from pycit._data.blocks import DATE_TYPES, Block
 from pycit._data.numerals import check_numerals
 
 MIN_ROWS = 20
@@ -49,10 +49,15 @@ def complete_rows(blocks: list[Block]) -> tuple[Array, list[str]]:
     return kept, list(dict.fromkeys(gappy))
 
 
+def incomplete_rows(blocks: Sequence[Block]) -> Array:
+    """Return a mask of the rows with a missing value. The rows that a lag cannot reach have none."""
+    return np.logical_or.reduce([block.missing().any(axis=1) for block in blocks])
+
+
 def describe_gaps(blocks: Sequence[Block]) -> str:
     """Name the columns that have missing values: those with most first, and how many where there are several."""
     counts = {
-        name: int(n) for block in blocks for name, n in zip(block.names, block.gaps().sum(axis=0), strict=True) if n
+        name: int(n) for block in blocks for name, n in zip(block.names, block.missing().sum(axis=0), strict=True) if n
     }
     names = sorted(counts, key=lambda name: -counts[name])
     return quoted(names) + (f" ({', '.join(f'{counts[name]:,}' for name in names[:5])} rows)" if len(names) > 1 else "")
@@ -100,20 +105,31 @@ def quoted(names: list[str], shown: int = 5) -> str:
     return ", ".join(map(repr, names[:shown])) + more
 
 
+def looks_like_dates(block: Block) -> bool:
+    """Say whether the labels are dates, times or durations, or text that spells dates."""
+    if not (labels := block.labels):
+        return False
+    text = map(str, labels[:: len(labels) // _LABELS_READ + 1])
+    return isinstance(labels[0], DATE_TYPES) or all(map(_DATE.fullmatch, text))
+
+
+def how_to_declare(name: str) -> str:
+    """Return the sentence that says how to have a column read as a category, whatever it looks like."""
+    return f"If it is a category, write C({name if name.isidentifier() else f'`{name}`'}) in a formula."
+
+
 def check_category(block: Block, most_levels: float = np.inf) -> None:
     """Refuse a column of labels that is really a date, a number or an id, or has too many levels."""
     if block.labels is None:
         return
     name, count, rows = block.names[0], len(block.labels), len(block.values)
-    insist = f"If it is a category, write C({name if name.isidentifier() else f'`{name}`'}) in a formula."
     if not block.declared:
-        text = [str(label) for label in block.labels[:: count // _LABELS_READ + 1]]
-        if block.holds_dates() or all(map(_DATE.fullmatch, text)):
+        if looks_like_dates(block):
             raise Uninformative(
                 f"{name!r} holds dates or times. Turn it into a number, such as days since the first, "
-                f"or leave it out. {insist}"
+                f"or leave it out. {how_to_declare(name)}"
             )
-        check_numerals(block, insist)
+        check_numerals(block, how_to_declare(name))
     if count == rows or (count > rows / 2 and not block.declared):
         raise Uninformative(
             f"{name!r} has {count:,} labels in {rows:,} rows, so it looks like an id. Leave it out. "

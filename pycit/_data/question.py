@@ -39,7 +39,8 @@ def read_question(x: UserData, y: UserData, z: UserData, data: UserData, design:
         terms = parse_formula(x, reader.available, sampling_names(reader, design))
         columns = [reader.lookup(variables_of(part), "formula") for part in terms]
         sampling = read_sampling(reader, design)
-        blocks = [inputs_of(*part, lag_functions(sampling)) for part in zip(terms, columns, strict=True)]
+        lags = lag_functions(sampling, data, terms)
+        blocks = [inputs_of(*part, lags) for part in zip(terms, columns, strict=True)]
         named = [True] * 3
         alone = [[term[0].text for term in part if len(term) == 1] for part in terms]
     elif x is None or y is None:

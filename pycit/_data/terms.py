@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import reduce
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -57,12 +58,26 @@ def _column(key: Input, table: Mapping[Input, Block], lags: Functions) -> Block:
     inputs = [_column(inner, table, lags) for inner in key.inputs]
     if key.whole:
         block = _still_a_category(_compute(key, inputs, lags), inputs[0])
+        filled = list(map(_filled_in, inputs))
+        if_complete = block if all(map(is_, filled, inputs)) else _compute(key, filled, lags)
+        lost = block.gaps()[:, 0] & if_complete.gaps()[:, 0]
     else:
         kept = complete_rows(inputs)[0]
         block = _spread(_defined(key, [column.take(kept) for column in inputs]), kept)
+        lost = np.logical_or.reduce([column.gaps() & ~column.missing() for column in inputs])[:, 0]
     if len(block.names) > 1:
         raise ValueError(f"The term {key.text!r} must give one value a row.")
-    return block
+    return block._replace(lost=lost if lost.any() else None)
+
+
+def _filled_in(block: Block) -> Block:
+    """Return a column with other rows' values in place of its missing ones, but not of those lost to lags."""
+    gaps, missing = block.gaps()[:, 0], block.missing()[:, 0]
+    if gaps.all() or not missing.any():
+        return block
+    values = block.values.copy()
+    values[missing, 0] = np.resize(values[~gaps], np.count_nonzero(missing))
+    return block._replace(values=values, ids=None)
 
 
 def _spread(block: Block, kept: Array) -> Block:

@@ -51,14 +51,14 @@ def coded_like(block: Block, labelled: Block) -> Block:
     """Return a column in the codes of the labelled rows. A label that those lack counts as missing."""
     if labelled.labels is None:
         if block.labels is not None:
-            block = read_column(block.decoded(), labelled.names[0])
+            block = read_column(block.decoded(), labelled.names[0])._replace(lost=block.lost)
         if block.labels is not None:
             raise ValueError(f"unlabeled: {labelled.names[0]!r} holds labels, but numbers in the other rows.")
-        return labelled._replace(values=block.values, ids=block.ids)
-    block = block.as_category()
+        return labelled._replace(values=block.values, ids=block.ids, lost=block.lost)
+    lost, block = block.lost, block.as_category()
     code_of = {label_key(label): code for code, label in enumerate(labelled.labels)}
     recode = np.array([*(code_of.get(label_key(label), -1) for label in block.labels or ()), -1])
-    return labelled._replace(values=recode[block.values])
+    return labelled._replace(values=recode[block.values], lost=lost)
 
 
 def stacked(labelled: Block, unlabeled: Block) -> Block:

@@ -150,15 +150,13 @@ def test_a_term_is_the_column_that_one_would_add_to_the_table(term, column):
     assert found.z.levels == expected.z.levels
 
 
-def test_a_spline_of_a_lag_and_the_term_named_for_its_gaps():
-    with pytest.warns(PycitWarning, match=r"1 of 80 rows have a missing value in 'lag\(a\)'"):
-        z = as_sample("y ~ x | bs(lag(a), df=4)", data=DATA).z
+def test_a_spline_of_a_lag():
+    z = as_sample("y ~ x | bs(lag(a), df=4)", data=DATA).z
     assert_allclose(z.values, formulaic.model_matrix("bs(a, df=4) - 1", DATA[:-1]))
 
 
 def test_unlabeled_rows_are_lagged_among_themselves():
-    with pytest.warns(PycitWarning, match="1 of 30 unlabeled rows"):
-        sample = as_sample("y ~ x | lag(a)", data=DATA[:50], unlabeled=DATA[50:])
+    sample = as_sample("y ~ x | lag(a)", data=DATA[:50], unlabeled=DATA[50:])
     assert_array_equal(sample.unlabeled_z.values[:, 0], DATA.a[50:-1])
 
 
