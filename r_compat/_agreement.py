@@ -11,6 +11,8 @@ from pycit.results.wording import format_pvalue, format_rows
 if TYPE_CHECKING:
     from pycit.results.tables import Summary
 
+_SMALL_PVALUE = 1e-4  # from here up, a p-value is shown with the digits that the comparison needs
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -90,7 +92,7 @@ class CrossCheck(Report):
 
 def _row(comparison: Comparison) -> list[str]:
     def number(value: float) -> str:
-        return format_pvalue(value) if comparison.quantity == "p-value" and value < 1e-4 else f"{value:.8g}"
+        return format_pvalue(value) if comparison.quantity == "p-value" and value < _SMALL_PVALUE else f"{value:.8g}"
 
     return [
         comparison.quantity,

@@ -93,7 +93,7 @@ def gcm_test(
     sample = as_sample(X if resid_x is None else resid_x, Y if resid_y is None else resid_y, Z)
     if (resid_x is not None and any(sample.x.levels)) or (resid_y is not None and any(sample.y.levels)):
         raise ValueError("resid_x and resid_y must be numbers, not categories.")
-    width, both = len(sample.x.dense_names), sample.x.beside(sample.y)
+    width, both = sample.x.dense_width, sample.x.beside(sample.y)
     check_pairs(sample)
     values, z = np.array(both.dense()), sample.z.dense()
     to_fit = np.repeat([resid_x is None, resid_y is None], [width, values.shape[1] - width])
@@ -129,9 +129,10 @@ def _outcome(products: Scores, nsim: int, seed: int) -> Outcome:
     scores = products.matrix()
     if scores.shape[1] == 1:
         return studentised_mean(products, "two-sided")
-    largest = float(np.abs(standardised(scores).sum(axis=0)).max())
+    scores = standardised(scores)
+    largest = float(np.abs(scores.sum(axis=0)).max())
     # A triangular factor gives the same law with a multiplier for each product rather than each row.
-    loadings = np.linalg.qr(standardised(scores), mode="r")
+    loadings = np.linalg.qr(scores, mode="r")
     generator, null = np.random.default_rng(seed), np.empty(nsim)
     for draws in row_blocks(nsim, scores.shape[1]):
         null[draws] = np.abs(generator.normal(size=(len(null[draws]), len(loadings))) @ loadings).max(axis=1)

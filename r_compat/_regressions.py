@@ -10,6 +10,7 @@ from pycit._learners.kernel_ridge import R_PENALTIES, fit_kernel_ridge
 from pycit._learners.thin_plate import fit_additive
 
 PARAMETERS = {"gam": ("numBasisFcts",), "kernel.ridge": ("sigma", "lambda", "lambdas.CV")}
+_DEFAULT_BASIS = 100  # R's numBasisFcts
 _MGCV_KNOTS = 2000
 _MAX_BASIS = 5000  # functions over all columns
 
@@ -26,7 +27,7 @@ def as_regression(method: str | None, parameters: Options | None) -> Callable[[A
         raise ValueError(f"regr_pars for {method!r} takes {', '.join(PARAMETERS[method])}; got {unknown[0]!r}.")
     given = {name: _positive(name, value) for name, value in parameters.items()}
     if method == "gam":
-        return partial(_gam, most=int(given.get("numBasisFcts", [100])[0]))
+        return partial(_gam, most=int(given.get("numBasisFcts", [_DEFAULT_BASIS])[0]))
     penalties = given.get("lambda") or given.get("lambdas.CV") or R_PENALTIES
     return partial(_kernel_ridge, sigma=given.get("sigma", [1.0])[0], penalties=penalties)
 
@@ -37,7 +38,8 @@ def check_parameters(parameters: object) -> Options:
     return parameters or {}
 
 
-def gam_basis_size(z: Array, most: int = 100) -> int:
+def gam_basis_size(z: Array, most: int = _DEFAULT_BASIS) -> int:
+    """Return the size of each column's basis: n / (3 d) for n rows and d columns, rounded up, from 3 to `most`."""
     return max(3, min(most, -(-len(z) // (3 * z.shape[1]))))
 
 

@@ -1,4 +1,4 @@
-"""The one door to R: starting it, and calling a function with Python values.
+"""Starting R, and calling a function with Python values.
 
 Only rpy2's low-level interface is used. It needs no conversion rules, so any thread may call.
 """
@@ -122,6 +122,7 @@ def require(package: str) -> str:
 
 
 def r_version() -> str:
+    """Return R's own version."""
     return call(Code("function() as.character(getRversion())"))[0]
 
 

@@ -1,4 +1,4 @@
-"""Columns as they arrive, freed of their container but not yet checked."""
+"""Columns as NumPy arrays, whatever held them, before they are checked."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ Label: TypeAlias = Any  # one value of a user's column
 NUMERIC_KINDS = "biuf"
 EXACT_INTEGERS = 2**53  # from here on, neighbouring integers share a float
 _LEVELS_SHOWN = 8
-_RANGE_A_ROW = 4  # integers that span more are quicker to sort than to count
+_RANGE_PER_ROW = 4  # integers that span more are quicker to sort than to count
 DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -24,6 +24,11 @@ class Categories(NamedTuple):
 
     labels: tuple[Label, ...]
     ordered: bool
+
+    def places_of(self, labels: Sequence[Label]) -> Array:
+        """Return the position of each of `labels` in this order."""
+        place = {label_key(label): j for j, label in enumerate(self.labels)}
+        return np.array([place[label_key(label)] for label in labels], np.intp)
 
 
 class Block(NamedTuple):
@@ -99,7 +104,7 @@ def _distinct_numbers(values: Array) -> tuple[Array, Array]:
     if (
         values.dtype.kind != "i"
         or not len(values)
-        or int(values.max()) - int(values.min()) > _RANGE_A_ROW * len(values)
+        or int(values.max()) - int(values.min()) > _RANGE_PER_ROW * len(values)
     ):
         return np.unique(values, return_inverse=True)
     offsets = values.astype(np.int64) - int(values.min())
@@ -149,6 +154,5 @@ def as_categorical(codes: Array, labels: Sequence[Label], categories: Categories
     """Return codes into `labels` as a pandas Categorical with these categories."""
     import pandas as pd
 
-    place = {label_key(label): j for j, label in enumerate(categories.labels)}
-    recode = np.array([*(place[label_key(label)] for label in labels), -1])
+    recode = np.append(categories.places_of(labels), -1)
     return pd.Categorical.from_codes(recode[codes], list(categories.labels), categories.ordered)

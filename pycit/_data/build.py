@@ -1,10 +1,10 @@
-"""The one way in: from what the caller passed to a checked Sample."""
+"""From what the caller passed to a checked Sample."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from pycit._base import Array, warn
+from pycit._base import Array, check_choice, warn
 from pycit._data.blocks import Block
 from pycit._data.checks import (
     MAX_LEVELS,
@@ -34,6 +34,7 @@ from pycit._data.unlabeled import coded_like, read_unlabeled, single_columns, st
 from pycit._designs import Design
 
 _CHUNK_CELLS = 1 << 16  # columns are interleaved a cache-sized piece at a time
+_FEWEST_CHUNK_ROWS = 1024
 
 
 def as_sample(
@@ -52,8 +53,7 @@ def as_sample(
     """Check a test's input, and return its complete rows. A Sample is returned as it is."""
     if isinstance(x, Sample):
         return x
-    if missing not in ("drop", "raise"):
-        raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+    check_choice(missing, ("drop", "raise"), "missing")
     question = read_question(x, y, z, data, {"cluster": cluster, "time": time, "weights": weights, "strata": strata})
     roles = question.blocks
     needed = [block for part in (*roles, *question.sampling.values()) for block in part]
@@ -133,7 +133,7 @@ def _matrix(blocks: list[Block], n: int) -> Array:
         values = np.ascontiguousarray(blocks[0].values, dtype=np.float64)
         return values if values.flags.writeable and values.flags.aligned else values.copy()
     matrix = np.empty((n, sum(len(block.names) for block in blocks)))
-    step = max(_CHUNK_CELLS // max(matrix.shape[1], 1), 1024)
+    step = max(_CHUNK_CELLS // max(matrix.shape[1], 1), _FEWEST_CHUNK_ROWS)
     for start in range(0, n if blocks else 0, step):
         rows = slice(start, start + step)
         np.concatenate([block.values[rows] for block in blocks], axis=1, out=matrix[rows])

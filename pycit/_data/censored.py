@@ -14,6 +14,7 @@ from pycit._base import Array
 from pycit._data.blocks import NUMERIC_KINDS, Block
 from pycit._data.containers import UserData, read_column
 
+_VALUES_SHOWN = 4
 _CALL = re.compile(r"\s*Surv\s*\(")
 _FORMULA = re.compile(r"\)\s*~")
 _EVENT_FIELD = re.compile("event|status", re.IGNORECASE)
@@ -72,7 +73,7 @@ def _times(block: Block) -> Array:
 
 
 def _events(block: Block) -> Array:
-    """1 for an event, 0 for a censored time and NaN for a gap, from R's codings."""
+    """Return 1 for an event, 0 for a censored time and NaN for a gap, from R's codings."""
     name = block.names[0]
     if block.labels is not None:
         block = read_column(block.decoded(), name)  # a categorical may hold the codes
@@ -82,8 +83,8 @@ def _events(block: Block) -> Array:
         return values
     if block.labels is None and set(seen) <= {1, 2}:
         return values - 1
-    shown = ", ".join(f"{value:g}" if isinstance(value, float) else repr(value) for value in seen[:4])
+    shown = ", ".join(f"{value:g}" if isinstance(value, float) else repr(value) for value in seen[:_VALUES_SHOWN])
     raise ValueError(
-        f"the event {name!r} holds {shown}{', ...' * (len(seen) > 4)}. It must be 0 and 1, False and True, or 1 and 2, "
-        "where the second marks an event; or say which value does, as in Surv(days, status == 'dead')"
+        f"the event {name!r} holds {shown}{', ...' * (len(seen) > _VALUES_SHOWN)}. It must be 0 and 1, False and True, "
+        "or 1 and 2, where the second marks an event; or say which value does, as in Surv(days, status == 'dead')"
     )

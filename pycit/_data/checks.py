@@ -9,13 +9,14 @@ import numpy as np
 
 from pycit._base import Array, warn
 from pycit._data.blocks import DATE_TYPES, Block
-from pycit._data.numerals import check_numerals
+from pycit._data.numerals import check_numerals, how_to_declare
 
 MIN_ROWS = 20
 MIN_EVENTS = 5
 MAX_LEVELS = 1000  # of a category that is held as dummies
 CLUSTER_ADVICE = "pass cluster= to a test that takes it, such as gcm or rbpt"
-_LABELS_READ = 200
+_LABELS_READ = _ROWS_READ = 200
+_NAMES_SHOWN = 5
 _LARGE_LOSS = 0.2  # of the rows
 _SMALLEST, _LARGEST = 1e-60, 1e60  # variances of products take fourth powers, which must stay within a float's range
 _DATE = re.compile(r"\s*(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/. ])(?:\d\d?|[A-Za-z]{3})\2\d{2,4})(?:[ T].*)?")
@@ -60,7 +61,8 @@ def describe_gaps(blocks: Sequence[Block]) -> str:
         name: int(n) for block in blocks for name, n in zip(block.names, block.missing().sum(axis=0), strict=True) if n
     }
     names = sorted(counts, key=lambda name: -counts[name])
-    return quoted(names) + (f" ({', '.join(f'{counts[name]:,}' for name in names[:5])} rows)" if len(names) > 1 else "")
+    shown = ", ".join(f"{counts[name]:,}" for name in names[:_NAMES_SHOWN])
+    return f"{quoted(names)} ({shown} rows)" if len(names) > 1 else quoted(names)
 
 
 def imputation_advice(n_lost: int, n: int) -> str:
@@ -89,7 +91,7 @@ def _within_range(values: Array) -> bool:
 def check_magnitudes(values: Array, names: Sequence[str]) -> None:
     """Refuse a column of finite numbers that is too large or too small to compute with."""
     # One ordinary number shows that a column is not too small.
-    suspects = np.flatnonzero(np.abs(values[:_LABELS_READ]).max(axis=0) < _SMALLEST).tolist()
+    suspects = np.flatnonzero(np.abs(values[:_ROWS_READ]).max(axis=0) < _SMALLEST).tolist()
     for j in suspects if _within_range(values) else range(len(names)):
         size = np.abs(values[:, j]).max()
         if size and not _SMALLEST <= size <= _LARGEST:
@@ -99,7 +101,7 @@ def check_magnitudes(values: Array, names: Sequence[str]) -> None:
             )
 
 
-def quoted(names: list[str], shown: int = 5) -> str:
+def quoted(names: list[str], shown: int = _NAMES_SHOWN) -> str:
     """List a few names for a message."""
     more = f" and {len(names) - shown} more" if len(names) > shown else ""
     return ", ".join(map(repr, names[:shown])) + more
@@ -113,11 +115,6 @@ def looks_like_dates(block: Block) -> bool:
     return isinstance(labels[0], DATE_TYPES) or all(map(_DATE.fullmatch, text))
 
 
-def how_to_declare(name: str) -> str:
-    """Return the sentence that says how to have a column read as a category, whatever it looks like."""
-    return f"If it is a category, write C({name if name.isidentifier() else f'`{name}`'}) in a formula."
-
-
 def check_category(block: Block, most_levels: float = np.inf) -> None:
     """Refuse a column of labels that is really a date, a number or an id, or has too many levels."""
     if block.labels is None:
@@ -129,7 +126,7 @@ def check_category(block: Block, most_levels: float = np.inf) -> None:
                 f"{name!r} holds dates or times. Turn it into a number, such as days since the first, "
                 f"or leave it out. {how_to_declare(name)}"
             )
-        check_numerals(block, how_to_declare(name))
+        check_numerals(block)
     if count == rows or (count > rows / 2 and not block.declared):
         raise Uninformative(
             f"{name!r} has {count:,} labels in {rows:,} rows, so it looks like an id. Leave it out. "

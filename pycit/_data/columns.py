@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pycit._base import Array
-from pycit._data.blocks import Categories, as_categorical, label_key, plain_label
+from pycit._data.blocks import Categories, as_categorical, plain_label
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -36,8 +36,8 @@ class Columns:
     names: tuple[str, ...]
     levels: tuple[Levels, ...]
     informative: tuple[int, ...]  # neither constant nor a copy of an earlier column, judged on all rows
-    named: bool
-    copies: tuple[tuple[int, int], ...] = ()  # (copy, original): a copy informs once its original has left
+    named: bool  # the names are the user's own
+    copies: tuple[tuple[int, int], ...] = ()  # (copy, original): informative where the original is not selected
     categories: tuple[Categories | None, ...] = ()  # of each column that came as a categorical; empty if none did
     censored: bool = False  # one column of times' ranks, negative where the time was censored
 
@@ -153,8 +153,7 @@ class Columns:
         values, levels = self.values.copy(), list(self.levels)
         for j, (labels, own) in enumerate(zip(self.levels, self.categories, strict=True)):
             if labels and own:
-                place = {label_key(label): k for k, label in enumerate(own.labels)}
-                codes = np.array([place[label_key(label)] for label in labels])
+                codes = own.places_of(labels)
                 if own.ordered and len(labels) > 2:
                     levels[j] = None
                 else:

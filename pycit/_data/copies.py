@@ -25,7 +25,8 @@ def _weights(n: int) -> Array:
 
 
 _PROBE_WEIGHTS = _weights(_PROBE_ROWS)
-_PROBE_PLACES = (np.arange(_PROBE_ROWS) * 0.6180339887498949) % 1  # evenly spread, in step with no period
+# Multiples of the golden ratio are evenly spread, and in step with no period of the rows.
+_PROBE_PLACES = (np.arange(_PROBE_ROWS) * (5**0.5 - 1) / 2) % 1
 
 
 def find_originals(matrices: Sequence[Array], n_levels: Sequence[int]) -> list[int]:

@@ -26,7 +26,7 @@ def imputations_in(data: UserData) -> list[UserData] | None:
 
 
 def _is_whole_table(item: UserData) -> bool:
-    """As against one record of a list of records."""
+    """Say whether an item is a table, and not one row of a list of records."""
     return is_table(item) and not (isinstance(item, dict) and any(map(_is_cell, item.values())))
 
 

@@ -52,14 +52,21 @@ def _are_codes(labels: Sequence[Label]) -> bool:
     return all(found) and all(any(match[part] for match in filter(None, found)) for part in ("zero", "letter"))
 
 
-def check_numerals(block: Block, insist: str) -> None:
-    """Refuse text that is mostly numbers in one unit, by its labels or by its rows. `insist` says how to overrule."""
+def how_to_declare(name: str) -> str:
+    """Return the sentence that says how to have a column read as a category, whatever it looks like."""
+    return f"If it is a category, write C({name if name.isidentifier() else f'`{name}`'}) in a formula."
+
+
+def check_numerals(block: Block) -> None:
+    """Refuse text that is mostly numbers in one unit, by its labels or by its rows."""
     labels, name, codes = block.labels or (), block.names[0], block.values[:, 0]
+    advice = how_to_declare(name)
     step = len(labels) // _LABELS_READ + 1
     units = [unit_of(label) for label in labels[::step]]
     unit, count = max(Counter(u for u in units if u is not None).items(), key=lambda item: item[1], default=("", 0))
     if count <= (_FEW_AMOUNTS if unit else 1) or len(labels) <= 2:
         return
+    codes = codes[codes >= 0]
     rows = np.bincount(codes, minlength=len(labels))[::step]
     if 2 * count <= len(units) and 2 * rows[[other == unit for other in units]].sum() <= rows.sum():
         return
@@ -70,11 +77,11 @@ def check_numerals(block: Block, insist: str) -> None:
         cell = labels[codes[odd[codes].argmax()]]
         raise NumbersAsText(
             f"{name!r} holds numbers stored as text, and {cell!r}, which is no number{' in ' + unit if unit else ''}. "
-            f"Replace such cells, and convert it to numbers. {insist}",
+            f"Replace such cells, and convert it to numbers. {advice}",
             name,
             cell,
         )
     found = f"{name!r} holds numbers stored as text, such as {labels[0]!r}"
     if len(labels) > _FEW_LEVELS:
-        raise NumbersAsText(f"{found}. Convert it to numbers. {insist}", name)
-    warn(f"{found}, and is read as a category. If they are amounts, convert it to numbers. {insist}")
+        raise NumbersAsText(f"{found}. Convert it to numbers. {advice}", name)
+    warn(f"{found}, and is read as a category. If they are amounts, convert it to numbers. {advice}")

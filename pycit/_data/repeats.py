@@ -11,6 +11,9 @@ _MIN_UNITS = 10
 _MAX_DISTINCT = 0.75  # of the rows; above it, few rows repeat
 _SAMPLED_ROWS = 4096
 _MAX_DISAGREEMENT = 0.25  # of what chance would give; rounding merges a few units
+_ALIKE_GAPS = 1.5  # neighbouring gaps between sorted values are alike within this ratio
+_GRID_SHARE = 0.45  # of such pairs that are alike; between continuous draws, (1.5 - 1) / (1.5 + 1) = 0.2
+_VALUES_READ = 100
 
 
 def repeated_units(x: Columns, z: Columns) -> tuple[Array, str] | None:
@@ -42,17 +45,14 @@ def repeated_units(x: Columns, z: Columns) -> tuple[Array, str] | None:
 
 
 def _on_a_grid(distinct: Array) -> bool:
-    """Say whether values are counted or rounded, perhaps then transformed.
-
-    Neighbouring gaps are then mostly alike; between continuous draws only a fifth are.
-    """
+    """Say whether values are counted or rounded, perhaps then transformed, so that neighbouring gaps are alike."""
     gaps = np.diff(distinct)
-    return bool(np.mean((gaps[1:] < 1.5 * gaps[:-1]) & (gaps[:-1] < 1.5 * gaps[1:])) > 0.45)
+    return bool(np.mean((gaps[1:] < _ALIKE_GAPS * gaps[:-1]) & (gaps[:-1] < _ALIKE_GAPS * gaps[1:])) > _GRID_SHARE)
 
 
 def _are_round(distinct: Array) -> bool:
     """Say whether most values have at most three significant digits."""
-    return bool(np.mean([float(f"{value:.3g}") == value for value in distinct[:100].tolist()]) > 0.5)
+    return bool(np.mean([float(f"{value:.3g}") == value for value in distinct[:_VALUES_READ].tolist()]) > 0.5)
 
 
 def _constant_within(column: Array, unit: Array, n_units: int) -> bool:

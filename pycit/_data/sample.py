@@ -28,7 +28,7 @@ class Sample:
 
     @property
     def n_dropped(self) -> int:
-        """The number of the caller's rows that had a missing value."""
+        """The number of the caller's rows that were not used: incomplete, without a lag, or of weight zero."""
         return len(self.kept) - int(np.count_nonzero(self.kept))
 
     def in_own_order(self, x: bool = True, y: bool = True) -> Sample:

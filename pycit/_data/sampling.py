@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from pycit._base import Array, warn
-from pycit._data.blocks import Block, label_key
+from pycit._data.blocks import Block
 from pycit._data.containers import UserData, is_a, read_column
 from pycit._data.roles import Reader
 from pycit._data.unlabeled import single_columns
@@ -70,8 +70,7 @@ def _in_order(times: Block) -> Block:
         return times
     places = np.arange(len(times.labels))
     if times.categories is not None and times.categories.ordered:
-        place = {label_key(label): j for j, label in enumerate(times.categories.labels)}
-        places = np.array([place[label_key(label)] for label in times.labels])
+        places = times.categories.places_of(times.labels)
     elif text := [label for label in times.labels if isinstance(label, str)]:
         for label in text:
             # Text of one length that starts with the year sorts as its dates do.

@@ -58,6 +58,7 @@ def _column(key: Input, table: Mapping[Input, Block], lags: Functions) -> Block:
     inputs = [_column(inner, table, lags) for inner in key.inputs]
     if key.whole:
         block = _still_a_category(_compute(key, inputs, lags), inputs[0])
+        # The gaps that remain once the inputs have none are those of rows with no earlier row.
         filled = list(map(_filled_in, inputs))
         if_complete = block if all(map(is_, filled, inputs)) else _compute(key, filled, lags)
         lost = block.gaps()[:, 0] & if_complete.gaps()[:, 0]

@@ -16,6 +16,7 @@ from pycit._data.numerals import is_currency
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"]
 MISSING += ["#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NULL!"]  # as Excel's errors are in a workbook
 _MISSING_NUMBER = {*map(str.lower, MISSING), "none", "n.a.", ".", "..", "-", "--", "\u2013", "\u2014", "?"}
+_MOST_DIGITS = 300  # of a whole number that a float can still hold
 _TRUTH = {"true": 1.0, "false": 0.0}
 _PLAIN = str.maketrans("\u2212\u00a0\u202f\u2019\uff0e\uff0c\uff0d", "-  '.,-")
 _ONES = str.maketrans("23456789", "1" * 8)
@@ -142,4 +143,4 @@ def as_numbers(cells: Sequence[Label], decimal: str | None, units: bool = True) 
 def _value(digits: str, unit: str) -> float:
     if unit == "%":
         return float(digits) / 100
-    return int(digits) if digits.lstrip("+-").isdigit() and len(digits) < 300 else float(digits)
+    return int(digits) if digits.lstrip("+-").isdigit() and len(digits) < _MOST_DIGITS else float(digits)

@@ -13,7 +13,7 @@ import pandas as pd
 from pycit._base import Array, collected_warnings, warn
 from pycit._data.blocks import EXACT_INTEGERS, Block, Label, coded, plain_label
 from pycit._data.containers import read_column
-from pycit._data.numerals import NumbersAsText, check_numerals
+from pycit._data.numerals import NumbersAsText, check_numerals, how_to_declare
 from pycit.cli.cells import MISSING, as_numbers, distinct_cells, is_missing, is_number
 from pycit.cli.dates import as_dates
 from pycit.cli.options import ReadOptions
@@ -119,7 +119,7 @@ def _refuse_unclear_numbers(labels: Sequence[Label], name: str) -> None:
     examples = ", ".join([repr(cell) for form, cell in forms.items() if form][:2])
     raise ValueError(
         f"{name!r} holds numbers whose decimal mark or currency is unclear, such as {examples}. "
-        f"Write them alike, or name the mark with --decimal. {_how_to_insist(name)}"
+        f"Write them alike, or name the mark with --decimal. {how_to_declare(name)}"
     )
 
 
@@ -128,15 +128,11 @@ def _refuse_stray_cell(block: Block, place: Place) -> None:
     name, codes, labels = block.names[0], block.values[:, 0], block.labels or ()
     try:
         with collected_warnings():  # the test gives them, and speaks of the column's other faults
-            check_numerals(block._replace(values=codes[codes >= 0, None]), "")
+            check_numerals(block)
     except NumbersAsText as error:
         if error.cell is not None:
             row = int((codes == labels.index(error.cell)).argmax())
             raise ValueError(
                 f"{name!r} is mostly numbers, but has {error.cell!r} on {place(row)}. If that marks a missing value, "
-                f"pass --na-values {shlex.quote(str(error.cell))}; otherwise correct it. {_how_to_insist(name)}"
+                f"pass --na-values {shlex.quote(str(error.cell))}; otherwise correct it. {how_to_declare(name)}"
             ) from None
-
-
-def _how_to_insist(name: str) -> str:
-    return f"If it is a category, write C({name if name.isidentifier() else f'`{name}`'}) in the formula."

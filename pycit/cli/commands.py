@@ -87,10 +87,10 @@ def _choose_function(arguments: Namespace, options: dict[str, Option]) -> Functi
 
 
 def _check_graph(arguments: Namespace, selection: Selection, options: dict[str, Option]) -> Report:
-    from pycit.cli.streams import detect_encoding
+    from pycit.cli.streams import encoding_of
 
-    path = Path(arguments.graph)
-    graph = path.read_text(detect_encoding(path) if path.is_file() else "utf-8")
+    saved = Path(arguments.graph).read_bytes()
+    graph = "\n".join(saved.decode(encoding_of(saved)).splitlines())
     nodes = as_dag(graph, listed(arguments.latent)).observed
     selection = replace(selection, names=selection.names.union(nodes), advice=_LATENT_ADVICE)
     return check_dag(graph, _read_data(selection, arguments), latent=arguments.latent, **options)

@@ -29,6 +29,7 @@ _SEPARATORS = "\t;|,"
 _QUOTED = re.compile(r'"[^"]*"')
 _NO_MARK = "\x01"  # as pandas' decimal mark, leaves every number with a mark as text, to be judged by column
 _CHARACTERS_READ = 2000  # of each line, to find the separator
+_ROWS_COUNTED = 20  # those in which each separator's numbers are counted
 _WIDE = 500  # columns from which a short table is read faster twice than with pandas' options by column
 _LONGEST_CELL = 2**31 - 1
 
@@ -82,17 +83,17 @@ def _split(line: str, sep: str) -> Row:
 
 
 def _separator(lines: list[str]) -> str:
-    """Choose, of the separators that split most lines, the one that frees the most numbers."""
+    """Choose, of the separators that split most lines, the one that gives the most cells that are numbers."""
     unquoted = [_QUOTED.sub("", line) for line in lines]
 
-    def merit(sep: str) -> tuple[int, int]:
+    def score(sep: str) -> tuple[int, int]:
         rows = [row for row in (_split(line, sep) for line in lines) if any(row)]
         split = sum(sep in line for line in unquoted)
-        numbers = sum(is_number(cell) for row in rows[-20:] for cell in row)
+        numbers = sum(is_number(cell) for row in rows[-_ROWS_COUNTED:] for cell in row)
         return (numbers, split) if 2 * split > len(rows) else (-1, 0)
 
-    best = max(_SEPARATORS, key=merit)
-    return best if merit(best)[1] else " "
+    best = max(_SEPARATORS, key=score)
+    return best if score(best)[1] else " "
 
 
 def _with_row_names(rows: list[Row]) -> list[Row]:
@@ -212,7 +213,7 @@ class _Body:
 
 
 class _Headed(io.RawIOBase):
-    """A stream under a header of our own, which tells pandas how wide the table is."""
+    """A stream under a header of our own. With `names=` instead, pandas refuses a run of lines that are all short."""
 
     def __init__(self, header: str, stream: io.BufferedReader) -> None:
         self._header, self._stream = io.BytesIO(header.encode()), stream

@@ -10,7 +10,7 @@ import pandas as pd
 from pycit.cli.options import ReadOptions
 from pycit.cli.rds import read_rds
 from pycit.cli.sheets import read_workbook
-from pycit.cli.streams import as_utf8, detect_encoding, unpacked
+from pycit.cli.streams import as_utf8, encoding_of, first_lines, unpacked
 from pycit.cli.typed_files import READSTAT, read_parquet, read_statistical
 
 _READERS = {
@@ -38,7 +38,7 @@ def read_table(file: str, options: ReadOptions) -> pd.DataFrame:
 def _read_text(file: str, path: Path, options: ReadOptions, scratch: Path) -> pd.DataFrame:
     from pycit.cli.delimited import read_delimited  # which imports Numba
 
-    encoding = options.encoding or detect_encoding(path)
+    encoding = options.encoding or encoding_of(first_lines(path))
     try:
         return read_delimited(as_utf8(path, encoding, scratch), options)
     except UnicodeError:

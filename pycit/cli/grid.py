@@ -15,7 +15,7 @@ from pycit.cli.columns import assemble, read_cells
 from pycit.cli.header import Header, Row
 from pycit.cli.options import ReadOptions
 from pycit.cli.selection import Column, Selection
-from pycit.cli.summaries import FOOTER_ROWS, Label, Unclear, find_footer, find_subtotal
+from pycit.cli.summaries import FOOTER_ROWS, RowLabel, Unclear, find_footer, find_subtotal
 
 TAIL_ROWS = 100
 _COLUMNS_COMPARED = 20  # more add time, and no certainty that a row is a summary
@@ -46,7 +46,7 @@ class Grid:
         among_numbers = [row[j] for j in self.header.numeric if j < len(row) and row[j]]
         return bool(among_numbers) and all(map(is_word, among_numbers)) and len(cells) != self.header.n_named
 
-    def label(self, position: int, body_end: int) -> Label:
+    def label(self, position: int, body_end: int) -> RowLabel:
         """Say how far a row's first cells set it apart from the rows above `body_end`."""
         row = self.rows.get(position, [])
         body = [other for at, other in self.rows.items() if at < body_end and any(other)]
@@ -54,15 +54,15 @@ class Grid:
             others = [other[j] if j < len(other) else "" for other in body]
             if not cell:
                 if all(others):
-                    return Label.UNUSUAL
+                    return RowLabel.UNUSUAL
             elif is_word(cell) and cell not in others:
                 if j in self.header.numeric and not any(map(is_word, others)):
-                    return Label.WORD_AMONG_NUMBERS
+                    return RowLabel.WORD_AMONG_NUMBERS
                 ids = all(map(_DIGIT.search, others)) and not _DIGIT.search(cell)
-                return Label.UNUSUAL if ids or 2 * len(set(others)) <= len(others) else Label.ORDINARY
+                return RowLabel.UNUSUAL if ids or 2 * len(set(others)) <= len(others) else RowLabel.ORDINARY
             else:
                 break
-        return Label.ORDINARY
+        return RowLabel.ORDINARY
 
 
 def chosen_columns(header: Header, selection: Selection) -> list[Column]:

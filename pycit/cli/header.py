@@ -56,7 +56,7 @@ def _heading_rows(rows: list[Row], selection: Selection, place: Callable[[int], 
     counts = sorted(filter(None, filled))
     if len(counts) < 2:
         raise ValueError("The file has no rows of data.")
-    width = counts[len(counts) * 9 // 10]
+    width = counts[len(counts) * 9 // 10]  # the upper decile, since a few rows may have notes beside them
     if width < 2:
         raise ValueError("The file has only one column. If it should have more, name the separator with --sep.")
     first = next(j for j, count in enumerate(filled) if count >= width)

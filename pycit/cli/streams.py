@@ -12,22 +12,20 @@ from zipfile import ZipFile
 from charset_normalizer import from_bytes
 from pandas.io.common import get_handle, infer_compression
 
-_BLOCK = 1 << 20
-_SAMPLE = 1 << 22
+_SAMPLE = 1 << 22  # the bytes that show a table's encoding
 _GZIP = b"\x1f\x8b"
 # What spreadsheets write. Among more code pages, a table's few letters are too little to choose by.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 
 
 def unpacked(file: str, scratch: Path) -> Path:
     """Return the file itself, or a copy in `scratch` whose extension is that of the data."""
     path, compression = Path(file), infer_compression(file, "infer")
     if file == "-" or not path.is_file():  # a pipe can be read only once, and has no extension
-        path = scratch / f"piped{''.join(path.suffixes)}"
         with sys.stdin.buffer if file == "-" else open(file, "rb") as source:
-            _copy(source, path)
+            path = _copy(source, scratch / f"piped{''.join(path.suffixes)}")
         with path.open("rb") as piped:
-            compression = "gzip" if piped.read(2) == _GZIP else compression
+            compression = "gzip" if piped.read(len(_GZIP)) == _GZIP else compression
     if compression is None:
         return path
     try:
@@ -41,14 +39,17 @@ def unpacked(file: str, scratch: Path) -> Path:
         raise ValueError(f"{file} cannot be unpacked as {compression}: {error}") from error
 
 
-def detect_encoding(path: Path) -> str:
-    """Return the encoding of a text file, from its first lines."""
+def first_lines(path: Path) -> bytes:
+    """Return a short file whole, and a long one up to a line break, on a whole unit of UTF-16."""
     with path.open("rb") as stream:
         sample = stream.read(_SAMPLE)
-    if len(sample) == _SAMPLE:  # end at a line break, on a whole unit of UTF-16
-        sample = sample[: (sample.rfind(b"\n") + 1) // 2 * 2]
-    # Its scores take a table's digits and signs for noise, so valid UTF-8 may not be first.
-    fits = [match.encoding for match in from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0)]
+    return sample if len(sample) < _SAMPLE else sample[: (sample.rfind(b"\n") + 1) // 2 * 2]
+
+
+def encoding_of(text: bytes) -> str:
+    """Return the encoding in which these bytes are text."""
+    # The scores take a table's digits and signs for noise: by them, UTF-8's ₹120 would be Windows-1252.
+    fits = [match.encoding for match in from_bytes(text, cp_isolation=_ENCODINGS, threshold=1.0)]
     return fits[0] if fits and "utf_8" not in fits else "utf_8"
 
 
@@ -64,5 +65,5 @@ def as_utf8(path: Path, encoding: str, scratch: Path) -> Path:
 
 def _copy(source: BinaryIO, path: Path) -> Path:
     with path.open("wb") as target:
-        shutil.copyfileobj(source, target, _BLOCK)
+        shutil.copyfileobj(source, target)
     return path

@@ -32,22 +32,27 @@ def read_labelled(codes: pd.Series, labels: Mapping[Label, str], column: Column,
     n_worded = sum(name != str(plain_label(code)) for code, name in names.items())
     if len(names) < len(seen) or (len(seen) > 2 and 2 * n_worded <= len(seen) and codes.dtype.kind != "O"):
         if codes.dtype.kind != "O" and not column.as_labels:
-            _warn_of_missing_codes(seen, names, column.name)
+            _check_outlying_codes(seen, names, column.name, options)
         return codes
     shared = Counter(names.values())
     levels = [name if shared[name] == 1 else f"{name} ({plain_label(code)})" for code, name in names.items()]
     return pd.Series(pd.Categorical.from_codes(pd.Index(seen).get_indexer(codes), levels))
 
 
-def _warn_of_missing_codes(seen: list[float], names: Mapping[float, str], column: str) -> None:
-    """Warn of a labelled value, such as 99 for "refused", that stands apart from the numbers."""
+def _check_outlying_codes(seen: list[float], names: Mapping[float, str], column: str, options: ReadOptions) -> None:
+    """Refuse a code far from the numbers whose label is no amount: 99 for "refused", but not for "90 or older"."""
     plain = np.array([code for code in seen if names.get(code, str(plain_label(code))) == str(plain_label(code))])
     if len(plain) < 2:
         return
     step = np.diff(plain).max()
-    if apart := [code for code in names if code > plain[-1] + step or code < plain[0] - step]:
-        listed = ", ".join(f"{plain_label(code)} ({names[code]!r})" for code in apart)
-        warn(
-            f"{column!r} is read as numbers, with {listed} among them. If that marks a missing value, pass "
-            f"--na-values {' '.join(str(plain_label(code)) for code in apart)}."
-        )
+    outlying = [code for code in names if not plain[0] - step <= code <= plain[-1] + step]
+    if not (suspects := [code for code in outlying if not any(map(str.isdigit, names[code]))]):
+        return
+    listed = ", ".join(f"{plain_label(code)} ({names[code]!r})" for code in suspects)
+    message = (
+        f"{column!r} holds numbers, with {listed} among them. If that marks a missing value, pass "
+        f"--na-values {' '.join(str(plain_label(code)) for code in suspects)}"
+    )
+    if options.na_values is None:
+        raise ValueError(f"{message}; to keep it as a number, pass --na-values ''.")
+    warn(f"{message}.")

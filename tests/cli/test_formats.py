@@ -130,7 +130,7 @@ def test_codes_that_all_have_labels_are_a_category_in_their_order(run, file):
     assert run("test", file, "y ~ I(x == 'lower') | age")[0]["pvalue"] == pvalue("y ~ I(x == 3) | age")
 
 
-def test_declared_missing_codes_are_missing_and_an_undeclared_one_is_pointed_out(run):
+def test_declared_missing_codes_are_missing_and_an_undeclared_one_is_refused(run):
     coded, labels = DATA.assign(age=DATA.age.mask(DATA.index < 9, 999)), {"age": {999: "refused"}}
     pyreadstat.write_sav(coded, "d.sav", variable_value_labels=labels, missing_ranges={"age": [999]})
     lettered = DATA.assign(age=DATA.age.astype(object).mask(DATA.index < 9, "a"))
@@ -139,7 +139,11 @@ def test_declared_missing_codes_are_missing_and_an_undeclared_one_is_pointed_out
     assert "999 ('refused') among them" in run("test", "i.dta", FORMULA)[1]
     pyreadstat.write_dta(lettered, "a.dta", missing_user_values={"age": ["a"]})
     pyreadstat.write_dta(coded, "d.dta", variable_value_labels=labels)
-    assert "999 ('refused') among them" in run("test", "d.dta", FORMULA)[1]
+    result, message = run("test", "d.dta", FORMULA)
+    assert result is None and "999 ('refused') among them" in message
+    assert run("test", "d.dta", FORMULA, "--na-values", "")[0]["pvalue"] == pvalue(data=coded)
+    pyreadstat.write_dta(coded, "top.dta", variable_value_labels={"age": {999: "100 or older"}})
+    assert run("test", "top.dta", FORMULA)[0]["pvalue"] == pvalue(data=coded)
     for file, *flags in (["d.sav"], ["a.dta"], ["d.dta", "--na-values", "999"], ["d.dta", "--na-values", "refused"]):
         assert run("test", file, FORMULA, *flags)[0]["pvalue"] == pvalue(data=DATA[9:])
 

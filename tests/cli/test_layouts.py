@@ -15,7 +15,7 @@ from pycit.cli import records
 from pycit.cli.files import read_table
 from pycit.cli.options import ReadOptions
 from pycit.cli.selection import Selection
-from pycit.cli.summaries import Label, find_footer, find_subtotal
+from pycit.cli.summaries import RowLabel, find_footer, find_subtotal
 
 N = 300
 RNG = np.random.default_rng(0)
@@ -97,9 +97,9 @@ def test_random_tables_have_no_summary_until_one_is_added():
     for _ in range(60):
         n = int(rng.choice([30, 300, 3000]))
         numbers = [COLUMNS[kind](rng, n) for kind in rng.integers(len(COLUMNS), size=rng.integers(3, 6))]
-        assert find_footer(numbers, n, lambda row: Label.ORDINARY) == n and find_subtotal(numbers) is None
+        assert find_footer(numbers, n, lambda row: RowLabel.ORDINARY) == n and find_subtotal(numbers) is None
         totalled = [np.append(column, column.sum().round(3)) for column in numbers]
-        assert find_footer(totalled, n + 1, lambda row: Label.ORDINARY) == n
+        assert find_footer(totalled, n + 1, lambda row: RowLabel.ORDINARY) == n
 
 
 @pytest.mark.parametrize(
