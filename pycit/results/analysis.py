@@ -84,11 +84,6 @@ class Analysis(Report):
     partial: bool = False
     graph: Dag | None = None
 
-    def __setstate__(self, state: dict[str, object]) -> None:
-        stacked = {key: value for key, value in state.items() if isinstance(value, StackedResults)}
-        super().__setstate__({key: value for key, value in state.items() if key not in stacked})
-        vars(self).update(stacked)
-
     def __len__(self) -> int:
         return len(self.names)
 
@@ -127,15 +122,15 @@ class Analysis(Report):
     def _numbers(self, places: Array) -> dict[str, Array]:
         """The columns of the frame for some rows, with NaN where a row has no number."""
         names, singles = [self.names[place] for place in places.tolist()], singles_of(self.results)
-        numbers = {key: np.full(len(names), np.nan) for key in ("statistic", "pvalue", "nobs")}
-        are_gaps = {result.effect.is_loss_gap for result in singles.values() if result.effect}
-        for keys in (GAP_KEYS.keys(), GAP_KEYS.values())[: len(are_gaps)]:
-            numbers |= {key: np.full(len(names), np.nan) for key in keys}
+        effects = [result.effect for result in singles.values() if result.effect]
+        mixed = len({effect.is_loss_gap for effect in effects}) > 1
+        keys = ["statistic", "pvalue", "nobs", *(GAP_KEYS if effects else ()), *(GAP_KEYS.values() if mixed else ())]
+        numbers = {key: np.full(len(names), np.nan) for key in keys}
         if isinstance(self.results, StackedResults):
             numbers |= self.results.numbers(names, self.alpha)
         for place, name in enumerate(names if singles else ()):
             if (result := singles.get(name)) is not None:
-                renamed = GAP_KEYS if len(are_gaps) > 1 and result.effect and result.effect.is_loss_gap else {}
+                renamed = GAP_KEYS if mixed and result.effect and result.effect.is_loss_gap else {}
                 for key, value in as_record(result, self.alpha).items():
                     numbers[renamed.get(key, key)][place] = value
         deciding, nobs = self._deciding_pvalues()[places], np.nan_to_num(numbers.pop("nobs")).astype(int)
@@ -196,7 +191,8 @@ class Analysis(Report):
         verdict = {"Tested": counts}
         if self.graph and self.results:
             edges = "; ".join(map(" -- ".join, self.missing_edges))
-            verdict["Missing edges"] = f"the data speak against {'leaving out ' + edges if edges else 'none'}"
+            against = f"leaving out {edges}" if edges else "none of the independences"
+            verdict["Missing edges"] = f"the data speak against {against}"
         return summarize(
             rows,
             title=self.title,
@@ -239,10 +235,9 @@ class Analysis(Report):
         if kind == "qq":
             return plot_quantiles(pvalues_of(self.results, list(self.results)), self.title, ax)
         rows = self._rows(_MOST_ROWS_DRAWN)
-        results = [row.result for row in rows if row.result]
-        estimands = [result.effect.estimand for result in results if result.effect]
+        estimands, n_tested = [row.effect.estimand for row in rows if row.effect], sum(bool(row.result) for row in rows)
         if kind is None:
-            kind = "effects" if len(set(estimands)) == 1 and 2 * len(estimands) > len(results) else "pvalues"
+            kind = "effects" if len(set(estimands)) == 1 and 2 * len(estimands) > n_tested else "pvalues"
         title = self.title + (f": the {len(rows)} smallest p-values of {len(self):,}" if len(rows) < len(self) else "")
         shown = rows, title, self.alpha, bool(self.adjust), ax
         if kind == "pvalues":

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pycit._base import Options
-from pycit.results.axes import axes_or_new, label_axes
-from pycit.results.row import short_label
+from pycit.results.axes import axes_or_new, label_axes, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,6 +17,9 @@ Places = dict[str, tuple[float, float]]
 
 _BENDS = (0.0, 0.2, -0.2, 0.35, -0.35, 0.5, -0.5)
 _CLEARANCE = 0.08  # of the drawing's width
+_MARGIN = 0.16  # of the nodes' range, on each side
+_NAME_WIDTH = 18  # characters a line
+_GENERATION_WIDTH = 1.6  # inches
 _ARROW: Options = {"arrowstyle": "-|>", "color": "0.35"}
 _HIDDEN_CAUSE: Options = {"arrowstyle": "<|-|>", "color": "0.6"}
 _MISSING: Options = {"arrowstyle": "-", "color": "C3", "linestyle": "--", "linewidth": 1.8}
@@ -43,11 +45,12 @@ class Dag:
 
 
 def plot_graph(dag: Dag, missing: Iterable[Pair], alpha: float, ax: "Axes | None") -> "Axes":
-    """The graph, with a dashed line for each missing edge that the data speak against."""
+    """The graph, with a dashed line between each pair that it separates but the data show to be dependent."""
     from matplotlib.patches import FancyArrowPatch
 
     places, missing = _layout(dag), list(missing)
-    ax = axes_or_new(ax, height=min(3.2 + 0.14 * len(dag.nodes), 12))
+    n_generations = 0 if dag.positions else len({across for across, _ in places.values()})
+    ax = axes_or_new(ax, min(3.2 + 0.14 * len(dag.nodes), 12), min(max(6.8, _GENERATION_WIDTH * n_generations), 20))
     boxes = {}
     for node, place in places.items():
         hidden = node not in dag.observed
@@ -57,16 +60,19 @@ def plot_graph(dag: Dag, missing: Iterable[Pair], alpha: float, ax: "Axes | None
             "ec": "0.5",
             "ls": ":" if hidden else "-",
         }
-        text = ax.text(*place, short_label(node), ha="center", va="center", size="small", parse_math=False, bbox=box)
+        name = wrapped(node.replace("_", "_ "), _NAME_WIDTH, 3).replace("_ ", "_")
+        text = ax.text(*place, name, ha="center", va="center", size="small", parse_math=False, bbox=box)
         text.set_zorder(1)  # drawn first, so that the edges can end at its box
         boxes[node] = text.get_bbox_patch()
     ax.plot(*zip(*places.values(), strict=True), linestyle="none")
-    spans = np.ptp(list(places.values()), axis=0)
-    aspect = [ax.bbox.width, ax.bbox.height] / np.where(spans > 0, spans, 1) / ax.bbox.width
-    points = {node: complex(*(place * aspect)) for node, place in places.items()}
+    # As drawn: about the middle of the nodes, in units of their width.
+    low, high = np.min(list(places.values()), axis=0), np.max(list(places.values()), axis=0)
+    height = ax.bbox.height / ax.bbox.width
+    scale = [1, height] / np.where(high > low, high - low, 1)
+    points = {node: complex(*((place - (low + high) / 2) * scale)) for node, place in places.items()}
     for pairs, style in ((dag.edges, _ARROW), (dag.bidirected, _HIDDEN_CAUSE), (missing, _MISSING)):
         for tail, head in pairs:
-            curve = f"arc3,rad={_clearest_bend(points, tail, head, _BENDS[style is not _ARROW :])}"
+            bend = _clearest_bend(points, tail, head, _BENDS[style is not _ARROW :], (0.5 + _MARGIN) * height)
             ends: Options = {
                 "patchA": boxes[tail],
                 "patchB": boxes[head],
@@ -74,12 +80,14 @@ def plot_graph(dag: Dag, missing: Iterable[Pair], alpha: float, ax: "Axes | None
                 "clip_on": False,
                 "zorder": 2,
             }
-            ax.add_artist(FancyArrowPatch(places[tail], places[head], connectionstyle=curve, **ends, **style))
-    ax.margins(0.14, 0.2)
+            ax.add_artist(
+                FancyArrowPatch(places[tail], places[head], connectionstyle=f"arc3,rad={bend}", **ends, **style)
+            )
+    ax.margins(_MARGIN, _MARGIN)
     ax.set(xticks=[], yticks=[], frame_on=False)
-    count = f"{len(missing) or 'no'} missing edge{'s' * (len(missing) > 1)}"
+    count = f"{len(missing) or 'no'} edge{'s' * (len(missing) > 1)}"
     hint = "Dashed: dependent, although the graph says that they are not" if missing else ""
-    label_axes(ax, f"The data speak against {count}, at level {alpha:g}", hint)
+    label_axes(ax, f"The data suggest {count} that the graph lacks, at level {alpha:g}", hint)
     return ax
 
 
@@ -102,13 +110,13 @@ def _layout(dag: Dag) -> Places:
     return places
 
 
-def _clearest_bend(points: dict[str, complex], tail: str, head: str, bends: tuple[float, ...]) -> float:
-    """The first arc that keeps clear of the other nodes, or else the one that comes nearest to it."""
+def _clearest_bend(points: dict[str, complex], tail: str, head: str, bends: tuple[float, ...], top: float) -> float:
+    """The first arc that keeps clear of the other nodes and within `top` of the middle, or else the nearest to that."""
     start, end, along = points[tail], points[head], np.linspace(0, 1, 30)[:, None]
     others = np.array([point for node, point in points.items() if node not in (tail, head)])
 
     def clearance(bend: float) -> float:
         arc = start + (end - start) * (along - 2j * bend * along * (1 - along))
-        return float(np.abs(arc - others).min(initial=_CLEARANCE))
+        return float(np.abs(arc - others).min(initial=_CLEARANCE) - max(0.0, np.abs(arc.imag).max() - top))
 
     return max(bends, key=clearance)

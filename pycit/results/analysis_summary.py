@@ -7,10 +7,20 @@ from statsmodels.stats.multitest import multitest_methods_names
 
 from pycit.results.result import Result, describe_run
 from pycit.results.row import Row
+from pycit.results.summary import estimate_heading
 from pycit.results.tables import Summary, Table
-from pycit.results.wording import format_level, format_number, format_pvalue, list_names, row_label
+from pycit.results.wording import (
+    estimand_note,
+    format_level,
+    format_number,
+    format_pvalue,
+    list_names,
+    row_label,
+    with_one_model,
+)
 
-_MOST_VARIANTS = 3
+_MOST_VARIANTS = 3  # of one fact; of more, one is shown as an example
+_MOST_NAMED = 3  # of the rows that share a variant
 _MOST_CONTRASTS = 12  # of one row
 
 
@@ -33,7 +43,7 @@ def summarize(
     if len({result.method for result in results.values()}) == 1:
         facts, details = facts | {label: _variants(runs, label) for label in details}, []
     adjustment = multitest_methods_names[adjust] if adjust else "none"
-    facts = {"Null hypothesis": null_hypothesis} | facts
+    facts = {"Null hypothesis": null_hypothesis} | with_one_model(facts)
     facts |= {"Adjustment": adjustment, **verdict, "Seed": str(seed)}
     if not results:
         return Summary([Table(facts.items(), title=title)], list(notes))
@@ -44,7 +54,7 @@ def summarize(
     for row in rows:
         own = [*row.remarks, *(row.result.notes if row.result else ())]
         marks = [footnotes.setdefault(note, len(footnotes) + 1) for note in dict.fromkeys(own) if note not in common]
-        labels.append(row_label(row.name) + "".join(f" [{mark}]" for mark in marks))
+        labels.append(row.label + "".join(f" [{mark}]" for mark in marks))
     tables = [Table(facts.items(), title=title), _numbers(rows, labels, ", ".join(index_names), alpha)]
     if any(result.contrasts for result in results.values()):
         tables.append(_contrasts(results, ", ".join(index_names), alpha))
@@ -68,13 +78,14 @@ def _variants(runs: dict[Hashable, dict[str, str]], label: str) -> str:
             rows_with.setdefault(run[label], []).append(row_label(name))
     if len(rows_with) > _MOST_VARIANTS:
         text, names = next(iter(rows_with.items()))
-        return f"varies by row; for {names[0]}, {text}"
+        return f"varies; for example, {text} [{names[0]}]"
     return "; ".join(f"{text} [{_which(names)}]" for text, names in rows_with.items())
 
 
 def _which(names: list[str]) -> str:
-    """Names that hold commas cannot be listed."""
-    return f"{len(names):,} rows" if len(names) > 1 and any("," in name for name in names) else list_names(names, 4)
+    """The names, or their count if they are many or hold commas themselves."""
+    listable = len(names) <= _MOST_NAMED and not any("," in name for name in names)
+    return ", ".join(names) if listable or len(names) == 1 else f"{len(names):,} tests"
 
 
 def _sentence(run: dict[str, str], labels: Iterable[str]) -> str:
@@ -82,9 +93,10 @@ def _sentence(run: dict[str, str], labels: Iterable[str]) -> str:
 
 
 def _numbers(rows: Sequence[Row], labels: list[str], index_name: str, alpha: float) -> Table:
-    level = format_level(alpha)
+    level, effects = format_level(alpha), (row.effect for row in rows if row.effect and not row.effect.is_loss_gap)
+    estimate = estimate_heading(effects)
     headings = {"statistic": "Statistic", "pvalue": "p-value", "pvalue_adjusted": "Adjusted p"}
-    headings |= {"rejected": "", "estimate": "Estimate", "ci_low": f"{level} low", "ci_high": f"{level} high"}
+    headings |= {"rejected": "", "estimate": estimate, "ci_low": f"{level} low", "ci_high": f"{level} high"}
     headings |= {"risk_gap": "Risk gap", "risk_gap_low": "Gap low", "risk_gap_high": "Gap high"}
     if len({row.result.nobs for row in rows if row.result}) > 1:
         headings["nobs"] = "Rows"
@@ -104,7 +116,8 @@ def _contrasts(results: Mapping[Hashable, Result], index_name: str, alpha: float
             cells.append([label, *numbers, _cell("pvalue", effect.pvalue)])
         if (more := len(result.contrasts) - _MOST_CONTRASTS) > 0:
             cells.append([f"{row_label(name)}: {more:,} more in effects()", *[""] * 4])
-    return Table(cells, [f"Effects by {index_name}", "Estimate", f"{level} low", f"{level} high", "p-value"])
+    estimate = estimate_heading(effect for result in results.values() for effect in result.contrasts)
+    return Table(cells, [f"Effects by {index_name}", estimate, f"{level} low", f"{level} high", "p-value"])
 
 
 def _cell(key: str, value: float) -> str:
@@ -119,14 +132,11 @@ def _explanations(results: Mapping[Hashable, Result], adjusted: bool) -> Iterabl
     rows_with: dict[str, list[str]] = {}
     for name, result in results.items():
         if (effect := result.effect or next(iter(result.contrasts), None)) is not None:
-            rows_with.setdefault(effect.estimand.rstrip("."), []).append(row_label(name))
+            rows_with.setdefault(effect.estimand, []).append(row_label(name))
     for estimand, names in rows_with.items():
-        yield f"Estimand{f' for {list_names(names)}' if len(rows_with) > 1 else ''}: {estimand}."
+        yield estimand_note(estimand, list_names(names) if len(rows_with) > 1 else "")
     if rows_with and adjusted:
         yield "The intervals are not adjusted for the number of tests."
     errors = [r.monte_carlo_error for r in results.values() if r.monte_carlo_error is not None]
     if errors:
-        yield (
-            "A p-value from B resamples has a Monte Carlo standard error of sqrt(p (1 - p) / B), "
-            f"here at most {max(errors):.2g}."
-        )
+        yield f"The p-values from resampling have Monte Carlo standard errors of at most {max(errors):.2g}."

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from pycit.results.tables import Summary
 
+_USUAL_LEVEL = 0.05
+
 
 class Component(NamedTuple):
     """One part of the search. Its `weight` is its share of the level."""
@@ -32,9 +34,11 @@ PartName = tuple[Hashable, ...]  # of a function of x, of one of y, and of a mod
 
 @dataclass(frozen=True, eq=False)
 class Ledger:
-    """All the parts of one search, so that several imputations can be pooled.
+    """Every part of one search, so that the searches of several imputations can be pooled.
 
-    `places` are parts x 3, among the three lists of `names`. Those `tested` have a normal score and words.
+    A part is a function of x, one of y and a modifier; `places` (parts x 3) index the three lists of `names`.
+    Each has its `screened` statistic and its share of the level in `weights`. Those that were `tested` in full also
+    have a normal score and their finding in words.
     """
 
     names: tuple[Sequence[Hashable], ...]
@@ -79,16 +83,16 @@ class OmnibusResult(Result):
 
     Attributes
     ----------
-    findings : tuple of tuple
+    findings : tuple of Component
         The rows of `components`.
-    profile : tuple or None
+    profile : Profile or None
         The data behind `plot`.
     ledger : Ledger or None
         Every part's statistic, from which imputations are pooled.
     """
 
-    findings: tuple[tuple[str, float, float, float, float], ...] = ()
-    profile: tuple[object, ...] | None = None
+    findings: tuple[Component, ...] = ()
+    profile: Profile | None = None
     ledger: Ledger | None = None
 
     def components(self) -> "DataFrame":
@@ -105,7 +109,7 @@ class OmnibusResult(Result):
         """Return a statsmodels summary, with the findings."""
         from pycit.results.tables import Table
 
-        summary, found = super().summary(alpha), map(Component._make, self.findings)
+        summary, found = super().summary(alpha), self.findings
         rows = [(each.finding, format_number(each.statistic), format_pvalue(each.pvalue_adjusted)) for each in found]
         if rows:
             heading = "Finding" if self.pvalue <= alpha else "Strongest part (not significant)"
@@ -114,10 +118,7 @@ class OmnibusResult(Result):
 
     def to_dict(self) -> JsonObject:
         """Return all but the arrays as plain values, with the findings under "components"."""
-        plain = Result(
-            **{name: value for name, value in vars(self).items() if name not in ("findings", "profile", "ledger")}
-        )
-        return plain.to_dict() | json_safe({"components": [Component(*each)._asdict() for each in self.findings]})
+        return super().to_dict() | json_safe({"components": [each._asdict() for each in self.findings]})
 
     def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw on `ax`, or on a new figure, and return the axes. Needs matplotlib.
@@ -135,6 +136,6 @@ class OmnibusResult(Result):
             raise ValueError(
                 "This omnibus result has no part to plot: nothing was left to test, or no imputation shows it."
             )
-        lead = "" if self.pvalue <= 0.05 else "Strongest part, not significant: "
-        title = f"{lead}{self.findings[0][0]} (adjusted p-value {format_pvalue(self.pvalue)})"
-        return plot_profile(Profile._make(self.profile), title, ax)
+        lead = "" if self.pvalue <= _USUAL_LEVEL else "Strongest part, not significant: "
+        title = f"{lead}{self.findings[0].finding} (adjusted p-value {format_pvalue(self.pvalue)})"
+        return plot_profile(self.profile, title, ax)

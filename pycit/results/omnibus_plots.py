@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pycit._base import Array
-from pycit.results.axes import axes_or_new, label_axes
-from pycit.results.escaping import printable
+from pycit.results.axes import axes_or_new, label_axes, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FEWEST_BINS, _MOST_BINS = 4, 40
-_LEVELS_SIDE_BY_SIDE = 6
+_CHARACTERS_ACROSS, _NARROWEST_LEVEL, _TURNED_LEVEL = 66, 11, 24
 
 
 class Profile(NamedTuple):
@@ -49,15 +48,15 @@ def plot_profile(profile: Profile, title: str, ax: "Axes | None") -> "Axes":
             color=f"C{3 * k}",
             elinewidth=1,
             # A label that starts with an underscore would be left out of the legend.
-            label=" " + printable(profile.groups[k]) if profile.groups else None,
+            label=" " + profile.groups[k] if profile.groups else None,
         )
     ax.axhline(float(np.average(profile.response, weights=weights)), color="0.6", linewidth=0.8, zorder=0)
     if levels := profile.x_levels:
-        turn = 90 * (len(levels) > _LEVELS_SIDE_BY_SIDE)
-        ax.set_xticks(range(len(levels)), [*map(printable, levels)], rotation=turn, parse_math=False)
+        room = _CHARACTERS_ACROSS // len(levels)
+        turned = room < min(_NARROWEST_LEVEL, max(map(len, levels)) + 1)
+        labels = [wrapped(level, _TURNED_LEVEL, 1) if turned else wrapped(level, room, 3) for level in levels]
+        ax.set_xticks(range(len(levels)), labels, rotation=90 * turned, parse_math=False, fontsize="small")
         ax.set_xlim(-0.5, len(levels) - 0.5)
-    for text in ax.legend().get_texts() if profile.groups else ():
-        text.set_parse_math(False)
     label_axes(ax, title, profile.x_label, profile.y_label + ", with 2 standard errors" * profile.independent)
     return ax
 

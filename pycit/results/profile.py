@@ -10,12 +10,12 @@ _FAR = 3.0  # the statistic out to which the table is traced; beyond, it goes on
 _STEPS = (1.0, 2.0, 3.2, 5.0, 8.0, 13.0, 20.0)  # in standard errors
 _STRAIGHT = 0.004  # a statistic within this of 1 at one standard error needs no more points
 _MOST_EVEN_STEPS = 60
-_LEAST_AT_ZERO = 0.5  # a smaller statistic at zero bears on no usual interval
+_LEAST_AT_ZERO = 0.5  # a smaller statistic (p > 0.6) decides no interval of a usual level
 
 
 @dataclass(frozen=True)
 class Profile:
-    """The test's `statistics` fall as the coefficient's `values` rise."""
+    """The test's `statistics` at some rising `values` of the coefficient. They fall, and are interpolated linearly."""
 
     values: tuple[float, ...]
     statistics: tuple[float, ...]

@@ -50,8 +50,8 @@ def _read_only(value: object) -> object:
         value = np.array(value)
         value.flags.writeable = False
     elif isinstance(value, (tuple, list)):
-        value = tuple(map(_read_only, value))
-    elif isinstance(value, Mapping):
+        value = getattr(value, "_make", tuple)(map(_read_only, value))  # a named tuple keeps its class
+    elif isinstance(value, dict):
         value = MappingProxyType(dict(value))
     return value
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING
 
 from pycit._base import Array, check_alpha, check_choice
@@ -139,7 +139,9 @@ class Result(Report):
 
     def _effect(self) -> Effect:
         if self.contrasts:
-            raise NoEstimandError(f"This result has no estimand of its own, but {len(self.contrasts)}: see effects().")
+            raise NoEstimandError(
+                f"This result has {len(self.contrasts)} estimates, so no estimand of its own: see effects()."
+            )
         if self.effect is None:
             raise NoEstimandError(
                 f"This {self.method} result has no estimand, so no estimate, standard error or interval. "
@@ -185,7 +187,7 @@ class Result(Report):
         effect = self.effect
         rows = [_effect_record(each, 0.05) for each in self._named_effects()]
         return json_safe(
-            {name: value for name, value in vars(self).items() if name not in _NOT_IN_JSON}
+            {each.name: getattr(self, each.name) for each in fields(Result) if each.name not in _NOT_IN_JSON}
             | {
                 "null_hypothesis": self.null_hypothesis,
                 "n_resamples": None if self.null_distribution is None else len(self.null_distribution),
@@ -211,12 +213,12 @@ class Result(Report):
         ----------
         kind : {"null", "effects", "residuals"}, optional
             The null distribution with the observed statistic, the rows of `effects` with their intervals, or y's
-            residuals against x's. By default the effects if there are several, and otherwise the first.
+            residuals against x's. By default the effects if there are several, and otherwise the null distribution.
         ax : matplotlib.axes.Axes, optional
         """
         from pycit.results.result_plots import plot_effects, plot_null, plot_residuals
 
-        title = f"{self.method}: {self.null_hypothesis}?"
+        title = f"{self.method} test of the null: {self.null_hypothesis}"
         if kind is None:
             has_null = self.null_distribution is not None or self.reference_law is not None
             kind = "effects" if self.contrasts or (self.effect and not has_null) else "null"
@@ -224,7 +226,9 @@ class Result(Report):
             return plot_effects(self._named_effects() or [self._effect()], title, ax)
         if kind == "residuals":
             if self.residuals is None:
-                raise ValueError(f"A {self.method} result has no residuals; gcm and resit keep theirs.")
+                raise ValueError(
+                    f"A {self.method} result has no residuals; the tests on residuals, such as gcm, keep theirs."
+                )
             return plot_residuals(self.residuals, self.x_names, self.y_names, title, ax)
         if self.null_distribution is None and self.reference_law is None:
             raise ValueError(f"This {self.method} result has no null distribution to plot.")

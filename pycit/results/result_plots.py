@@ -1,22 +1,23 @@
 """The plots of one test."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pycit._base import Array
-from pycit.results.axes import axes_or_new, label_axes, ratio_axis
+from pycit.results.axes import axes_or_new, draw_intervals, drawable, label_axes, row_axes
 from pycit.results.effect import Effect
-from pycit.results.escaping import printable
-from pycit.results.wording import capitalised, format_number, format_pvalue, list_names
+from pycit.results.wording import estimand_name, format_number, format_pvalue, list_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_POINTS = 20_000
+_MOST_BINS = 60
+_TAIL = 1e-4  # of a density, left out on each side
+_FARTHEST_T = 10.0
 
 
 def plot_null(
@@ -40,8 +41,7 @@ def plot_null(
         ax.fill_between(grid, density, color="C0", alpha=0.5, linewidth=0, label=reference)
     label = f"observed {format_number(observed)}, p-value {format_pvalue(pvalue)}"
     ax.axvline(observed if math.isfinite(observed) else np.nan, color="C3", linewidth=2, label=label)
-    ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
-    ax.legend(loc="upper center", framealpha=0.9)
+    ax.set_ylim(bottom=0)
     label_axes(ax, title, statistic_name, "Density under the null")
     return ax
 
@@ -50,38 +50,29 @@ def _bins(draws: Array) -> Array:
     low, high = (float(draws.min()), float(draws.max())) if len(draws) else (0.0, 0.0)
     # Draws that tie, or differ only by rounding, still need a bar of some width.
     margin = 0.0 if high - low > 1e-9 * abs(high) else 0.01 * (abs(high) or 1.0)
-    return np.linspace(low - margin, high + margin, 2 + min(60, math.isqrt(len(draws))))
+    return np.linspace(low - margin, high + margin, 2 + min(_MOST_BINS, math.isqrt(len(draws))))
 
 
 def _density(family: str, df: float) -> tuple[Array, Array]:
     from scipy import stats
 
-    law = stats.chi2(df) if family == "chi2" else stats.norm() if math.isinf(df) else stats.t(df)
-    # The chi-square density on one degree of freedom has no finite peak.
-    lowest = 0.1 if family == "chi2" and df < 2 else 1e-4
-    grid = np.linspace(
-        max(law.ppf(lowest), -10), law.ppf(1 - 1e-4) if family == "chi2" else min(law.isf(1e-4), 10), 400
-    )
+    if family == "chi2":
+        law = stats.chi2(df)
+        # On one degree of freedom the density has no finite peak.
+        grid = np.linspace(law.ppf(0.1 if df < 2 else _TAIL), law.isf(_TAIL), 400)
+    else:
+        law = stats.norm() if math.isinf(df) else stats.t(df)
+        grid = np.linspace(-1, 1, 400) * min(law.isf(_TAIL), _FARTHEST_T)
     return grid, law.pdf(grid)
 
 
 def plot_effects(effects: Sequence[Effect], title: str, ax: "Axes | None") -> "Axes":
-    """Each estimate with its 95% interval, which runs to the edge where it is unbounded."""
-    ax = axes_or_new(ax, height=min(1.8 + 0.3 * len(effects), 100))
-    places, is_ratio = np.arange(len(effects)), effects[0].is_ratio
+    """Each estimate with its 95% interval."""
+    ax, is_ratio = row_axes(ax, [effect.name for effect in effects]), effects[0].is_ratio
     numbers = np.array([(effect.estimate, *effect.conf_int()) for effect in effects])
-    shown = np.where(np.isfinite(numbers) & (numbers > 0 if is_ratio else True), numbers, np.nan)
-    if is_ratio:
-        ratio_axis(ax)
-    ax.axvline(int(is_ratio), color="0.6", linewidth=0.8, zorder=0)
-    ax.plot(shown[:, 0], places, "o", color="C0")
-    ax.plot(shown[:, 1:].T.ravel(), np.tile(places, 2), "|", color="C0")
-    edges = ax.set_xlim(ax.get_xlim())
-    ax.hlines(places, *np.clip(numbers[:, 1:], *edges).T, color="C0")
-    labels = [textwrap.fill(printable(effect.name), 32, max_lines=2) for effect in effects]
-    ax.set_yticks(places, labels, parse_math=False, fontsize="small")
-    ax.set_ylim(len(effects) - 0.4, -0.6)
-    label_axes(ax, title, f"{capitalised(effects[0].estimand.partition(':')[0])}, with 95% interval")
+    ax.plot(drawable(numbers[:, 0], is_ratio), range(len(effects)), "o", color="C0")
+    draw_intervals(ax, numbers[:, 1:], np.full(len(effects), "C0"), is_ratio)
+    label_axes(ax, title, f"{estimand_name(effects[0].estimand)}, with 95% interval")
     return ax
 
 
@@ -104,7 +95,6 @@ def plot_residuals(
         ends = np.array([x.min(), x.max()])
         label = f"least squares, slope {format_number(slope)}"
         ax.plot(ends, y.mean() + slope * (ends - x.mean()), color="C3", label=label)
-        ax.legend(loc="upper left" if slope > 0 else "upper right")
     label_axes(ax, title, _residual_label(x_names, i, rx), _residual_label(y_names, j, ry))
     return ax
 

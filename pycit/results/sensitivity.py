@@ -4,16 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from pycit._base import check_size
-from pycit.results.axes import axes_or_new, label_axes
 from pycit.results.confounding import largest_bias, robustness_value
 from pycit.results.effect import Effect
-from pycit.results.escaping import printable
 from pycit.results.report import JsonObject, Report, json_safe
 from pycit.results.result import Result
-from pycit.results.wording import format_level, format_number, format_pvalue, format_rows, list_names
+from pycit.results.wording import estimand_note, format_level, format_number, format_pvalue, format_rows, list_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,12 +17,9 @@ if TYPE_CHECKING:
 
     from pycit.results.tables import Summary
 
-_GRID = 120
-_WIDEST = 0.98  # share of x that the plot shows
-
 
 class Benchmark(NamedTuple):
-    """A confounder so many times as strong as a covariate. Its shares are NaN where none could be."""
+    """A confounder `multiple` times as strong as a covariate. Its shares are NaN where none can be so strong."""
 
     name: str
     multiple: float
@@ -79,12 +72,6 @@ class Sensitivity(Report):
     effect: Effect
     benchmarks: tuple[Benchmark, ...]
     alpha: float
-
-    def __post_init__(self) -> None:
-        self.__setstate__(vars(self))
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state)  # the benchmarks keep their class
 
     def __repr__(self) -> str:
         return f"Sensitivity({self.effect.name!r}, robustness_value={format_number(self.robustness_value)})"
@@ -148,7 +135,7 @@ class Sensitivity(Report):
         }
         tables = [Table(facts.items(), title="Sensitivity to an omitted confounder")]
         notes = [
-            f"Estimand: {effect.estimand}.",
+            estimand_note(effect.estimand),
             f"A confounder that explains {self.robustness_value:.1%} of the residual variance of both x and y could "
             "bring the estimate to zero. One that explains less of both could not.",
         ]
@@ -157,40 +144,21 @@ class Sensitivity(Report):
             numbers = [(mark.share_x, mark.share_y, *self._bounds(*mark[2:])) for mark in self.benchmarks]
             cells = [["" if math.isnan(value) else format_number(value) for value in row] for row in numbers]
             tables.append(Table([[m.label, *row] for m, row in zip(self.benchmarks, cells, strict=True)], headings))
-            notes.append("Low and High bound the effect, were a confounder so many times as strong as the covariate.")
+            notes.append(
+                "A row 'k x c' is a confounder k times as strong as the covariate c, with the shares of the residual "
+                "variances that it explains. The effect would then lie between Low and High."
+            )
         if any(math.isnan(mark.share_x) for mark in self.benchmarks):
             notes.append("A row is blank where so strong a confounder would explain more than all of x.")
         return Summary(tables, [*notes, *result.notes])
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw contours of the bound nearer to zero against the two shares, with the benchmarks. Needs matplotlib."""
-        ax, effect = axes_or_new(ax, height=5.4), self.effect
-        marks = [mark for mark in self.benchmarks if not math.isnan(mark.share_x)]
-        reach = max(1.6 * self.robustness_value, 0.05)
-        x_top = min(max([reach, *(1.2 * mark.share_x for mark in marks)]), _WIDEST)
-        y_top = min(max([reach, *(1.2 * mark.share_y for mark in marks)]), 1.0)
-        grid = np.meshgrid(*(top * np.linspace(0, 1, _GRID) ** 2 for top in (x_top, y_top)))
-        bias, side = largest_bias(effect, *grid), math.copysign(1, effect.estimate)
-        ax.clabel(
-            ax.contour(*grid, effect.estimate - side * bias, 8, colors="0.7", linewidths=0.8, linestyles="solid"),
-            fontsize="small",
-        )
-        low, high = effect.conf_int(self.alpha)
-        for distance, style, label in (
-            (abs(effect.estimate), "solid", "the estimate reaches zero"),
-            (max(low, -high), "dashed", f"the {format_level(self.alpha)} interval reaches zero"),
-        ):
-            if 0 < distance < bias.max():
-                ax.contour(*grid, bias, [distance], colors="C3", linestyles=style)
-                ax.plot([], [], color="C3", linestyle=style, label=label)
-        ax.plot([m.share_x for m in marks], [m.share_y for m in marks], "D", color="C0", clip_on=False)
-        for mark in marks:
-            label = printable(mark.label)
-            ax.annotate(label, mark[2:], (5, -10), textcoords="offset points", fontsize="small", parse_math=False)
-        if ax.get_legend_handles_labels()[1]:
-            ax.legend(fontsize="small")
-        shares = (
-            f"Share of the residual variance of {list_names(n, 3)}" for n in (self.result.x_names, self.result.y_names)
-        )
-        label_axes(ax, f"The effect of {effect.name}, at worst, given an omitted confounder", *shares)
-        return ax
+        from pycit.results.sensitivity_plots import plot_bounds
+
+        benchmarks: dict[str, list[tuple[float, float, float]]] = {}
+        for mark in self.benchmarks:
+            if not math.isnan(mark.share_x):
+                benchmarks.setdefault(mark.name, []).append(mark[1:])
+        names = list_names(self.result.x_names, 3), list_names(self.result.y_names, 3)
+        return plot_bounds(self.effect, self.alpha, benchmarks, names, ax)

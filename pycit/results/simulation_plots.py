@@ -20,7 +20,7 @@ def plot_size(
     pvalues = np.sort(pvalues[~np.isnan(pvalues)])
     n, levels = len(pvalues), np.linspace(0, 1, 400) ** 2
     band = [binom.ppf(share, n, levels) / n for share in (0.025, 0.975)]
-    ax.fill_between(levels, band[0], band[1], color="0.88", linewidth=0, label="an exact test, 95% at each level")
+    ax.fill_between(levels, band[0], band[1], color="0.88", linewidth=0, label="95% band of an exact test")
     ax.plot(levels, levels, color="0.6", linewidth=0.8)
     shares = np.r_[np.arange(n + 1) / n, 1]
     ax.step(np.r_[0, pvalues, 1], shares, where="post", color="C0", clip_on=False, label=f"{n:,} simulated nulls")
@@ -34,7 +34,6 @@ def plot_size(
     ticks = [0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 1]
     names = [f"{tick:g}" for tick in ticks]
     ax.set(xlim=(0, 1), ylim=(0, 1), xticks=ticks, yticks=ticks, xticklabels=names, yticklabels=names)
-    ax.legend(loc="lower right", fontsize="small")
     label_axes(ax, title, "Level", "Share of p-values at or under the level")
     return ax
 
@@ -48,6 +47,5 @@ def plot_power(
     ax.errorbar(effects, power, errors, fmt="o-", capsize=3, label=method)
     ax.axhline(alpha, color="0.6", linewidth=0.8, linestyle="--", zorder=0)
     ax.set_ylim(-0.02, 1.02)
-    ax.legend()
     label_axes(ax, "Simulated power", f"Effect: {unit}", f"Share rejected at {alpha:g}")
     return ax

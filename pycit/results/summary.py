@@ -1,11 +1,20 @@
 """The summary of one test: its facts, effect and diagnostics as tables."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pycit.results.effect import Effect
 from pycit.results.tables import Summary, Table
-from pycit.results.wording import capitalised, format_level, format_number, format_pvalue, list_names
+from pycit.results.wording import (
+    capitalised,
+    estimand_name,
+    estimand_note,
+    format_level,
+    format_number,
+    format_pvalue,
+    list_names,
+    with_one_model,
+)
 
 _DIAGNOSTICS = {
     "r2_y": "Out-of-fold R-squared of {y} on the covariates",
@@ -16,7 +25,7 @@ _DIAGNOSTICS = {
     "jensen_gap": "Jensen's gap",
     "moved_share": "Share of rows whose {x} moved in the permutation chains",
     "overlap": "Overlap: share of rows with a fitted probability of {x} in 0.05-0.95",
-    "error_to_explain": "Model error that would explain the result away (share of residual sd)",
+    "error_to_explain": "Model error, in residual sds, that would explain the result away",
     "robustness_value": "Robustness value: share of the residual variance of both {x} and {y} that an omitted "
     "confounder must explain to remove the effect",
     "missing_information": "Share of the variance that is due to the missing values",
@@ -36,7 +45,7 @@ def summarize(
 ) -> Summary:
     """Return everything that a reader needs to judge a result."""
     x, y = list_names(x_names, 3), list_names(y_names, 3)
-    tables, explanations = [Table(facts.items(), title=title)], list[str]()
+    tables, explanations = [Table(with_one_model(facts).items(), title=title)], list[str]()
     if effects:
         intervals = [effect.conf_int(alpha) for effect in effects]
         tables.append(_effect_table(effects, intervals, alpha))
@@ -49,21 +58,26 @@ def summarize(
 
 def _effect_table(effects: Sequence[Effect], intervals: Sequence[tuple[float, float]], alpha: float) -> Table:
     level, several = format_level(alpha), len(effects) > 1
-    kind = effects[0].estimand.partition(":")[0]
-    estimate = capitalised(kind) if effects[0].is_ratio or kind == "risk difference" else "Estimate"
     error = "SE of log" if effects[0].is_ratio else "Std. error"
     rows = []
     for effect, interval in zip(effects, intervals, strict=True):
         numbers = [*map(format_number, (effect.estimate, effect.std_error, *interval))]
         numbers += [format_pvalue(effect.pvalue)] * several
         rows.append([effect.name, *([""] * len(numbers) if math.isnan(effect.estimate) else numbers)])
-    return Table(rows, ["Effect", estimate, error, f"{level} low", f"{level} high", *["p-value"] * several])
+    headings = ["Effect", estimate_heading(effects), error, f"{level} low", f"{level} high"]
+    return Table(rows, headings + ["p-value"] * several)
+
+
+def estimate_heading(effects: Iterable[Effect]) -> str:
+    """The name of a ratio or a risk difference, if all the effects are one."""
+    names = {estimand_name(effect.estimand) for effect in effects}
+    return names.pop() if len(names) == 1 and min(names).endswith(("ratio", "difference")) else "Estimate"
 
 
 def _explanations(effects: Sequence[Effect], intervals: Sequence[tuple[float, float]]) -> Iterator[str]:
-    yield f"Estimand: {effects[0].estimand.rstrip('.')}."
+    yield estimand_note(effects[0].estimand)
     if len(effects) > 1:
-        yield "Each effect is given the others too. Its interval and p-value are not adjusted for their number."
+        yield "Each effect holds the rest of x fixed. The intervals and p-values are not adjusted for multiple testing."
     if any(math.isnan(effect.estimate) for effect in effects):
         yield "An effect is blank where the covariates and the rest of x determine its column."
     if any(math.isinf(high) or (effects[0].is_ratio and not low) for low, high in intervals):

@@ -3,20 +3,23 @@
 import csv
 import html
 import io
+import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, groupby, zip_longest
 from operator import itemgetter
 
 from statsmodels.iolib import summary
 from statsmodels.iolib.table import SimpleTable
 
-from pycit.results.escaping import for_latex, for_spreadsheet, printable
+from pycit.results.escaping import breakable, for_latex, for_spreadsheet, latex_width, printable
 
-_WIDTH = 78
-_NAME_WIDTH = 40
-_LATEX_WIDTH = 84
-_LATEX_LINES = 40
+# In characters.
+_WIDTH, _NAME_WIDTH = 78, 40
+_LATEX_WIDTH, _LATEX_TEXT_WIDTH = 84, 56  # of a line in LaTeX's article class, and of the text beside a label
+_LATEX_CAPITALS = 52  # that fill the line
+_NARROWEST_NAME, _WIDEST_LABEL = 12, 20
+_LATEX_LINES = 40  # of a page
 
 
 class Table(SimpleTable):
@@ -30,9 +33,9 @@ class Table(SimpleTable):
     def __reduce__(self) -> tuple[object, ...]:
         return Table, (self.body, self.headings, self.title)
 
-    def _column_widths(self) -> list[int]:
+    def _column_widths(self, measure: Callable[[str], int] = len) -> list[int]:
         rows = [self.headings, *self.body] if self.headings else self.body
-        return [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return [max(map(measure, column)) for column in zip(*rows, strict=True)]
 
     def text_width(self) -> int:
         """The fewest characters a line in which no number is broken."""
@@ -76,25 +79,39 @@ class Table(SimpleTable):
         return "\n".join([*lines, "<tbody>", *(row_of(row, "td") for row in self.body), "</tbody></table>"])
 
     def as_latex_tabular(self, center: bool = True, **_: object) -> str:
-        def row_of(cells: Sequence[str]) -> str:
-            return r"\raggedright " * columns.startswith("p") + " & ".join(map(for_latex, cells)) + r" \tabularnewline"
-
-        first, *others = self._column_widths()
+        first, *others = self._column_widths(latex_width)
         # Characters that the numbers leave for a name on one line; a longer name wraps.
-        room = max(12, _LATEX_WIDTH - sum(others) - 2 * len(others)) if self.headings else min(first, 20)
-        names = rf"p{{{room / _LATEX_WIDTH:.2f}\linewidth}}" if first > room else "l"
-        rest = "r" * len(others) if self.headings else rf"p{{{0.92 - 1.2 * room / _LATEX_WIDTH:.2f}\linewidth}}"
-        columns = names + rest
-        # A tabular cannot break across pages, so a long table is several.
-        heights = (max(1 + len(row[0]) // (room + 1), 1 + len(row[-1]) // 56) for row in self.body)
-        pages = [line // _LATEX_LINES for line in accumulate(heights)]
+        spare = _LATEX_WIDTH - sum(others) - 2 * len(others) if self.headings else _WIDEST_LABEL
+        room = min(first, max(spare, _NARROWEST_NAME))
+        # Each column's share of the line, or None where it does not wrap.
+        shares = [room / _LATEX_WIDTH if first > room else None]
+        shares += [None] * len(others) if self.headings else [0.92 - 1.2 * room / _LATEX_WIDTH]
+        columns = "".join(
+            rf"p{{{share:.2f}\linewidth}}" if share else "r" if k else "l" for k, share in enumerate(shares)
+        )
+
+        def row_of(cells: Sequence[str]) -> str:
+            return " & ".join(map(_latex_cell, cells, shares)) + r" \tabularnewline"
+
         heading = [row_of(self.headings), r"\midrule"] if self.headings else []
         lines = [rf"\textbf{{{for_latex(self.title)}}}\par\nopagebreak\smallskip"] if self.title else []
-        for _page, rows in groupby(zip(pages, self.body, strict=True), key=itemgetter(0)):
+        for rows in self._pages(room):
             lines += [rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}", r"\toprule", *heading]
-            lines += [*(row_of(row) for _page, row in rows), r"\bottomrule", r"\end{tabular}\par"]
-        opening = r"\begin{center}\footnotesize\setlength{\tabcolsep}{4pt}"
+            lines += [*map(row_of, rows), r"\bottomrule", r"\end{tabular}\par"]
+        size, gap = (r"\footnotesize", 4) if room <= spare else (r"\scriptsize", 2.5)
+        opening = rf"\begin{{center}}{size}\setlength{{\tabcolsep}}{{{gap}pt}}"
         return "\n".join([opening, *lines, r"\end{center}"] if center else lines)
+
+    def _pages(self, room: int) -> list[list[list[str]]]:
+        """The rows in parts of about equal height, since a tabular cannot break across pages."""
+        heights = [
+            1 + max(latex_width(row[0]) // (room + 1), latex_width(row[-1]) // _LATEX_TEXT_WIDTH) for row in self.body
+        ]
+        total = sum(heights)
+        numbers = [(line - 1) * math.ceil(total / _LATEX_LINES) // total for line in accumulate(heights)]
+        return [
+            [row for _, row in rows] for _, rows in groupby(zip(numbers, self.body, strict=True), key=itemgetter(0))
+        ]
 
     def as_csv(self, **_: object) -> str:
         return _csv(row for row in ([self.title], self.headings, *self.body) if any(row))
@@ -137,6 +154,10 @@ class Summary(summary.Summary):
         """Return the summary as CSV, with an empty line between tables."""
         notes = [_csv([note] for note in self._notes())] if self.extra_txt else []
         return "\n\n".join([*(table.as_csv() for table in self.tables), *notes])
+
+
+def _latex_cell(text: str, share: float | None) -> str:
+    return r"\raggedright " + for_latex(breakable(text, int(share * _LATEX_CAPITALS))) if share else for_latex(text)
 
 
 def _csv(rows: Iterable[Sequence[str]]) -> str:

@@ -1,9 +1,9 @@
 """Numbers, names and hypotheses as a reader sees them."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
-_SMALLEST_PRINTED_PVALUE = 1e-300
+SMALLEST_PVALUE = 1e-300
 
 
 def format_number(value: float) -> str:
@@ -15,8 +15,8 @@ def format_number(value: float) -> str:
 
 def format_pvalue(pvalue: float) -> str:
     """At least three significant digits, and never 0."""
-    if pvalue < _SMALLEST_PRINTED_PVALUE:
-        return f"<{_SMALLEST_PRINTED_PVALUE:g}"
+    if pvalue < SMALLEST_PVALUE:
+        return f"<{SMALLEST_PVALUE:g}"
     return f"{pvalue:.2e}" if pvalue < 1e-3 else f"{pvalue:#.3g}"
 
 
@@ -42,6 +42,23 @@ def independence(x_names: Sequence[str], y_names: Sequence[str], z_names: Sequen
 def format_rows(nobs: int, n_dropped: int) -> str:
     """The rows used and dropped."""
     return f"{nobs:,} used, " + (f"{n_dropped:,} dropped for missing values" if n_dropped else "none dropped")
+
+
+def estimand_name(estimand: str) -> str:
+    """An estimand reads "name: definition". This is its name, as a heading."""
+    return capitalised(estimand.partition(":")[0])
+
+
+def estimand_note(estimand: str, whose: str = "") -> str:
+    name, _, definition = estimand.rstrip(".").partition(": ")
+    return f"Estimand{whose and ' for '}{whose}: {name}{definition and f' ({definition})'}."
+
+
+def with_one_model(facts: Mapping[str, str]) -> dict[str, str]:
+    """Where x and y have the same model, state it once."""
+    if facts.get("x given z") != facts.get("y given z"):
+        return dict(facts)
+    return {"x and y given z" if label in ("x given z", "y given z") else label: text for label, text in facts.items()}
 
 
 def row_label(name: Hashable) -> str:

@@ -161,7 +161,11 @@ def test_sensitivity_reports_a_chosen_contrast_of_imputations():
     assert (frame.low["robustness value"], frame.ci_low["robustness value of the interval"]) == approx((0, 0))
     assert frame.loc["50 x a"].isna().all() and "1 x a + b" in found.summary().as_text()
     assert json.loads(found.to_json())["robustness_value"] == found.robustness_value
-    assert "1 x a" in [text.get_text() for text in found.plot(ax=figures.Figure().subplots()).texts]
+    assert [tuple(frame.loc["1 x a", ["share_x", "share_y"]])] == next(
+        list(zip(*line.get_data(), strict=True))
+        for line in found.plot(ax=figures.Figure().subplots()).lines
+        if line.get_label() == "1 x a"
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from pycit.results.wording import format_number, format_pvalue
 from tests.results.test_results import make_result
 
 AWKWARD = ["<b>", "a_b%&", "a,b", "=1+1", "+x", "-x", "@x", '"q"', "$a$", "[1]", "*", r"\input{x}", "^~#|`"]
-FOREIGN = ["âge", "größe", "β₁", "Ω", "收入", "ệ", "ąþ«", "ßæÆœŒøØłŁ¡¿§£€°±µ²³—“”…", "🙂"]
+FOREIGN = ["âge", "größe", "β₁", "ΔΩ≤", "收入", "ệ", "ąþ«", "ßæÆœŒøØłŁ¡¿§£€°±µ²³—“”…", "🙂"]
 
 
 def summary_naming(name):
@@ -110,12 +110,27 @@ def test_control_characters_do_not_reach_the_terminal_or_start_a_cell():
     assert "\n'=a" in summary.as_csv()
 
 
+def test_a_long_latex_table_is_cut_into_equal_parts():
+    parts = Table([("row", "1")] * 41, ["name", "value"]).as_latex_tabular().split(r"\bottomrule")[:-1]
+    assert [part.count("row &") for part in parts] == [21, 20]
+
+
+def test_a_model_that_x_and_y_share_is_stated_once():
+    for y_model, labels in ("linear", ["x and y given z"]), ("forest", ["x given z", "y given z"]):
+        facts = make_result(settings={"x given z": "linear", "y given z": y_model}).summary().tables[0].body
+        assert [label for label, _ in facts if "given z" in label] == labels
+
+
 @pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex")
 def test_latex_compiles_and_fits_the_page(tmp_path):
     rows = [(name, "-1.5e-10", "<1e-300") for name in (AWKWARD + FOREIGN) * 5]
     summaries = [summary_naming(name) for name in AWKWARD + FOREIGN]
     summaries.append(Summary([Table(rows, ["[name]", "a_b", "%"], "#1")]))
     summaries.append(make_result(z_names=tuple(f"gene_{j}" for j in range(200))).summary())
+    long_names = ["monthly_household_income_before_any_tax_or_transfer", "MONTHLYHOUSEHOLDINCOME", "收入收入收入"]
+    for names, n_numbers in (long_names, 6), (["omnibus [1]"], 8):
+        rows = [(name, *["-0.03523"] * n_numbers) for name in names]
+        summaries.append(Summary([Table(rows, ["feature", *["95% high"] * n_numbers])]))
     body = "\n".join(summary.as_latex() for summary in summaries)
     document = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
     (tmp_path / "tables.tex").write_text(document, encoding="utf-8")
