@@ -19,13 +19,15 @@ from pycit.conditional._laws import Learned
 from pycit.conditional._resampling import Observed, Resampler, Tiles
 
 _MAX_TYPICAL_DRAWS = 16
-# Of a refit's part in x, in its own root mean square. Unbounded, one far x would cost the real fit more
-# than all else gains it, and cost the refits nothing.
+# A refit's part in x is clipped at this multiple of its root mean square. Otherwise one outlying x could
+# dominate the real fit's risk, while the refits, whose slopes are near zero, would not feel it.
 _REFIT_BOUND = 2.5
-_LEAST_SHARE, _CLEAR_CHI_SQUARE = 1 / 3, 16.0
+_LEAST_SHARE, _CLEAR_CHI_SQUARE = 1 / 3, 16.0  # see `_share_to_keep`
 
 
 class AdditiveFamily(Family):
+    """For the default learner."""
+
     def fit(self, resampled: bool = False) -> JointModel:
         return self._fit(resampled, shrunken=False)
 
@@ -94,11 +96,10 @@ class AdditiveFamily(Family):
 
 
 def _share_to_keep(chi_square: float) -> float:
-    """Of the part in x, when g is compared with its own average over x.
+    """s = 1 - (2 / 3) min(1, 16 / t^2) of the part in x, whose score is t, when g is compared with its average over x.
 
-    Keeping the share s of a part with the score t gives a statistic of about t (1 - s / 2); the loss is Jensen's
-    margin, which guards against a wrong law of x. A third is kept up to t = 4, where power is decided. Beyond
-    that s tends to 1, so the margin is whole where a wrong law could give a large t, and the risk gap is g's own.
+    The statistic is then about t (1 - s / 2). What it loses is Jensen's gap, which guards against a wrong law of x.
+    Up to t = 4, where power is decided, s is a third. A wrong law can give a large t, and there s tends to 1.
     """
     return 1 - (1 - _LEAST_SHARE) * _CLEAR_CHI_SQUARE / max(chi_square, _CLEAR_CHI_SQUARE)
 

@@ -67,7 +67,7 @@ class Family:
         return _AnyAtZ(fit, test.x.take(slice(0)), test.z, cost)
 
     def without_x(self, learner: Learner) -> Array:
-        """A prediction from z alone to compare g with, which must have learned from the very same rows."""
+        """A prediction from z alone to compare g with, fitted on the same rows as g."""
         return self.fits.on_training_rows().regress("y", learner).prediction
 
     def regress_on_z(self, g: JointModel, learner: Learner) -> Fit:
@@ -90,6 +90,7 @@ class Family:
 
 
 def _ignores_x(at_z: AtZ, x: Array, prediction: Array) -> bool:
+    """Whether the prediction stays the same when x is put in reverse order."""
     order = np.argsort(x[:, 0])
     swapped = np.empty_like(x)
     swapped[order] = x[order[::-1]]
@@ -108,9 +109,8 @@ class _AnyAtZ:
 
     def predict(self, rows: Rows, draws: Draws) -> Array:
         z, (n, n_draws) = self.z.take(rows), draws[0].shape
-        step = max(
-            1, _BATCH_CELLS // (n_draws * (min(z.dense_width, MAX_LEVELS + len(z.names)) + self.layout.dense_width))
-        )
+        width = min(z.dense_width, MAX_LEVELS + len(z.names)) + self.layout.dense_width
+        step = max(1, _BATCH_CELLS // (n_draws * width))
         batches = []
         for some in row_tiles(n, step):
             x = self.layout.with_values(np.column_stack([column[some].ravel() for column in draws]))

@@ -77,9 +77,8 @@ class _LinearRefits:
 
     def predict(self, rows: Rows, draws: Draws, slopes: Array, z_weights: Array) -> Array:
         from_z = np.tensordot(z_weights, self._on_test[rows], (1, 1))
-        return (np.einsum("bkq,bkn->bqn", slopes, self._centred(draws)) - from_z).transpose(2, 0, 1) + self._baseline[
-            rows, None
-        ]
+        from_x = np.einsum("bkq,bkn->bqn", slopes, self._centred(draws))
+        return (from_x - from_z).transpose(2, 0, 1) + self._baseline[rows, None]
 
     def _centred(self, draws: Draws) -> Array:
         """Draws x dense columns x rows."""
@@ -91,6 +90,8 @@ class _LinearRefits:
 
 @dataclass(frozen=True)
 class _Refitted:
+    """One g for each draw."""
+
     refits: _LinearRefits
     slopes: Array
     z_weights: Array

@@ -10,19 +10,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycit._base import Array, Rows
-from pycit._chunks import row_tiles
+from pycit._chunks import row_tiles, spaced_rows
 from pycit._data import Columns
 from pycit._data.columns import take_rows
 from pycit._joint.at_z import dense_draws
 from pycit._kernels.curves import bin_centres, bin_masses, bins
 from pycit._learners.folds import class_codes
 from pycit._learners.surface.inputs import Scaler, draw_in_tails
-from pycit.conditional._joint import Conditional, Draws
+from pycit.conditional._joint import Conditional, Draws, typical_scale
 
 _MAX_CURVED_COLUMNS = 8
 _MAX_MODIFIERS = 24
 _MAX_MODIFYING_LEVELS = 16
 _MAX_INTERACTIONS = 200
+_ROWS_AN_INTERACTION = 8
+_FARTHEST_MEAN = 3  # x's mean given z, as a modifier, in standard deviations of x
+_VARIANCE_OF_ABS = 0.36  # of a standard normal
 ROWS_FOR_LAYOUT = 4000
 
 
@@ -56,7 +59,7 @@ class XPart:
     def __init__(self, x: Columns, z: Columns, residual: Array, law: Conditional) -> None:
         self.layout, dense = x.take(slice(0)), x.dense()
         self.width = dense.shape[1]
-        self.unit = np.sqrt((law.scale**2).mean(axis=0)) + 1e-300
+        self.unit = typical_scale(law)
         self._x_centre, self._x_unit = dense.mean(axis=0), dense.std(axis=0) + 1e-9 * self.unit
         self.curves: list[_Curve] = []
         starts = np.cumsum([0, *x.dense_widths])
@@ -70,9 +73,9 @@ class XPart:
             ):
                 self.curves.append(_Curve(j, k, centre, unit, table, slice(end, end := end + table.shape[1])))
 
-        some = slice(None, None, max(1, len(z) // ROWS_FOR_LAYOUT))
+        some = spaced_rows(len(z), ROWS_FOR_LAYOUT)
         self._scaler = Scaler(z.take(some))
-        count = min(_MAX_MODIFIERS, _MAX_INTERACTIONS // self.width, len(z) // (8 * self.width))
+        count = min(_MAX_MODIFIERS, _MAX_INTERACTIONS // self.width, len(z) // (_ROWS_AN_INTERACTION * self.width))
         self._modifying = _most_relevant(self._candidates(z.take(some)), residual[some], count)
         self._n_squares = len(self._modifying) * (2 * len(self._modifying) <= count)
         self._with_mean = self.width == 1
@@ -90,7 +93,9 @@ class XPart:
         modifiers, centres = [], []
         for tile, rows in enumerate(row_tiles(len(z), ROWS_FOR_LAYOUT)):
             warped, here = self._candidates(z.take(rows))[self._modifying], law.take(rows)
-            mean = np.clip((here.mean - self._x_centre) / self._x_unit, -3, 3).T[: self._with_mean]
+            mean = np.clip((here.mean - self._x_centre) / self._x_unit, -_FARTHEST_MEAN, _FARTHEST_MEAN).T[
+                : self._with_mean
+            ]
             modifiers.append(np.concatenate([warped, warped[: self._n_squares] ** 2 - 1, mean], dtype=np.float32).T)
             if self.curves:
                 points, weights = here.nodes(seed + tile)
@@ -105,13 +110,14 @@ def times(matrix: Array, stack: Array) -> Array:
 
 
 def _most_relevant(warped: Array, residual: Array, count: int) -> Array:
-    """An effect of x that changes along a column shows in the size of y's residual there.
+    """The `count` columns that go most with the size of y's residual, by their own value or its absolute value.
 
-    Their order, which settles how the features are made orthogonal, thus owes nothing to the user's.
+    That is where an effect of x that changes along a column shows. The residual itself breaks ties. Their order,
+    which settles how the features are orthogonalised, thus does not depend on that of the user's columns.
     """
     size = np.abs(residual).sum(axis=1)
     size -= size.mean()
-    relevance = (warped @ size) ** 2 + (np.abs(warped) @ size) ** 2 / 0.36
+    relevance = (warped @ size) ** 2 + (np.abs(warped) @ size) ** 2 / _VARIANCE_OF_ABS
     relevance += 1e-3 * ((warped @ residual) ** 2).sum(axis=1)
     return np.argsort(-relevance)[:count]
 

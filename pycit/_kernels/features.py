@@ -1,18 +1,18 @@
 """One pass over each of many features' residuals, and the saddlepoint law of their products with one response's."""
 
-from math import log, sqrt, tanh
+from math import log, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from pycit._base import Array
 from pycit._kernels.jit import inlined, kernel
+from pycit._kernels.saddlepoint import r_star
 
 # Cumulants are tabulated at t = KNEE * u / (1 - |u|), for evenly spaced u between -1 and 1.
 HALF_NODES, KNEE = 256, 2.0
 _SIZES = 12  # bins for each sign of a feature's residual
 _MAX_STEPS = 50
-_LARGEST_CORRECTION = 0.3  # as in `saddlepoint.sum_score`
 _LEAST_JUMPS = 0.05  # of their expected number
 
 
@@ -29,8 +29,9 @@ class Law(NamedTuple):
 
 @kernel
 def centre(features: Array, out: Array) -> None:
-    """Centre each row in place, with zero for NaN. `out` gets its NaNs, its range, and its cells off the mode.
+    """Centre each row in place, with zero for NaN. `out` gets four numbers for each.
 
+    They are its count of NaN, its range, its count of cells off the mode, and its largest absolute value.
     The mode is sought among zero and the extremes, where a rare feature has it.
     """
     for j in range(len(features)):
@@ -150,10 +151,6 @@ def _upper_score(counts: Array, weights: Array, strata: Array, law: Law, total: 
         if abs(newton - s) < 1e-4 * s or step == _MAX_STEPS - 1:
             break
         s = newton if low < newton < min(high, 4 * s) else min((low + high) / 2, 4 * s)
-    root = sqrt(max(2 * (s * total - value), 0.0))
-    if root < 1e-5 or variance < 1e-200:
-        return root
-    # This is the span of a binomial or a Poisson lattice, and zero for a gamma law. It makes the result a mid-p-value.
-    span = sqrt(max(3 * (third / second) ** 2 - 2 * fourth / second, 0.0)) + 1e-9 / s
-    wald = 2 / span * tanh(s * span / 2) * sqrt(variance)
-    return root + max(-root, min(log(wald / root) / root, root / 2, _LARGEST_CORRECTION))
+    # This is the span of a binomial or a Poisson lattice, and zero for a gamma law.
+    span = sqrt(max(3 * (third / second) ** 2 - 2 * fourth / second, 0.0))
+    return r_star(s, s * total - value, variance, span)

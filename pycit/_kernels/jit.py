@@ -27,14 +27,13 @@ _OPTIONS: JitOptions = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "err
 
 _INLINED_OPTIONS: JitOptions = {**_OPTIONS, "forceinline": True, **NO_REFERENCE_COUNTS}
 
-# Numba's cache watches only a kernel's own file. These hold the code that other files compile in.
-_SHARED_FILES = ("jit.py", "numba_internals.py", "lanes.py", "bits.py", "proposals.py")
-_SHARED_STAMP = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED_FILES))
+# Numba's cache watches only a kernel's own file, but a kernel compiles in code from others of this folder.
+_FOLDER_STAMP = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(function: F) -> F:
     """Compile on first use, free of the GIL, and cached on disk where a folder is writable."""
-    rename_cache_file(function, f"_{_SHARED_STAMP:08x}")
+    rename_cache_file(function, f"_{_FOLDER_STAMP:08x}")
     options = {**_OPTIONS, "nogil": True}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))

@@ -11,6 +11,7 @@ _LARGEST_EXPONENT = 300.0
 _MAX_STEPS = 60
 # Barndorff-Nielsen's correction is meant for a tail. Near the centre of a very skewed law it has no bound.
 _LARGEST_CORRECTION = 0.3
+_LEAST_ROOT = 1e-5  # below it, the correction is rounding error
 _LEAST_FLATNESS = 0.16  # bounds the factor for a boundary's curvature at 2.5
 
 
@@ -50,13 +51,23 @@ def _sum_score(values: Array, shares: Array, n: float, total: float, tilted: Arr
         if abs(newton - s) < 1e-9 * s or step == _MAX_STEPS - 1:
             break
         s = newton if low < newton < min(high, 4 * s) else min((low + high) / 2, 4 * s)
-    root = sqrt(max(2 * (s * total - n * log1p(excess)), 0.0))
-    if root < 1e-5 or variance < 1e-200:
-        return root, s
-    # A sum of rare jumps lies nearly on a lattice, whose span this is; the result is then a mid-p-value.
-    span = abs(third) / variance + 1e-9 / s
-    scale = 2 / span * tanh(s * span / 2) * sqrt(n * variance)
-    return root + max(-root, min(log(scale / root) / root, root / 2, _LARGEST_CORRECTION)), s
+    # A sum of rare jumps lies nearly on a lattice, whose span is about the third cumulant over the second.
+    return r_star(s, s * total - n * log1p(excess), n * variance, abs(third) / variance), s
+
+
+@inlined
+def r_star(s: float, exponent: float, variance: float, span: float) -> float:
+    """Barndorff-Nielsen's r + log(u / r) / r at the saddlepoint s, where `exponent` is s K'(s) - K(s) = r^2 / 2.
+
+    With the `variance` K''(s), u = (2 / span) tanh(s span / 2) sqrt(K''). That gives a mid-p-value on a lattice
+    of this `span`, and tends to the usual s sqrt(K'') as the span vanishes.
+    """
+    root = sqrt(max(2 * exponent, 0.0))
+    if root < _LEAST_ROOT or variance < 1e-200:
+        return root
+    span += 1e-9 / s
+    wald = 2 / span * tanh(s * span / 2) * sqrt(variance)
+    return root + max(-root, min(log(wald / root) / root, root / 2, _LARGEST_CORRECTION))
 
 
 @kernel

@@ -11,14 +11,12 @@ from pycit._base import Array
 from pycit._kernels.bits import open_lanes, origin
 from pycit._kernels.jit import kernel, plain
 from pycit._kernels.lanes import WIDTH, aligned, convert, load, store
-from pycit._kernels.odds import Exponential, LocationScale, Lookup, Odds
+from pycit._kernels.odds import Odds
 from pycit._kernels.permutations import bucket_sort, permutations
 from pycit._kernels.proposals import KernelLaw, n_planes, place, propose
 from pycit._kernels.streams import normals
 
-__all__ = ["Exponential", "LocationScale", "Lookup", "Odds", "chains", "hub", "pairings"]
-
-_NOISE = 1.5
+_NOISE = 1.5  # added to the keys before pairing, in conditional standard deviations
 # The noise rarely bridges a wider gap between keys, so closing it to this saves buckets and changes little.
 _WIDEST_GAP = 6 * _NOISE
 _BATCH_ROWS = 64

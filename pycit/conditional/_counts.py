@@ -3,20 +3,24 @@
 import numpy as np
 
 from pycit._base import Array
-from pycit._chunks import row_tiles
+from pycit._chunks import row_tiles, spaced_rows
 from pycit._data import Columns
 from pycit._learners import Auto, FitPlan
 from pycit.conditional._fitting import Curve, RelativeSize
 from pycit.conditional._marginals import Tilted, powers, tilt
 
 _MAX_VALUES = 48
-_HEAVY_TIE = 0.15
-_CHUNK_ROWS = 2048
+_HEAVY_TIE = 0.15  # the share of the rows at one value
+_TIE_ROWS, _BALANCE_ROWS, _CHUNK_ROWS = 5000, 1000, 2048
 _GRID_SIZE = 64
+_LARGEST_RATIO = 9.0  # of a squared residual to its variance, so that one outlier cannot set the spread
+_EDGE = 0.03  # in standard deviations: how far a mean stays inside the range of the values
+_PENALTY = 0.003  # on the square of the quadratic tilt
 
 
 def is_tied(x: Array) -> bool:
-    some = x[:: max(1, len(x) // 5000)]
+    """Whether x has at most 48 values, with three rows each on average; or one value in over 15% of the rows."""
+    some = x[spaced_rows(len(x), _TIE_ROWS)]
     counts = np.unique(some, return_counts=True)[1]
     return bool(len(counts) <= min(_MAX_VALUES, len(some) / 3) or counts.max() > max(_HEAVY_TIE * len(some), 4))
 
@@ -34,12 +38,17 @@ def _pooled_values(x: Array) -> tuple[Array, Array]:
 
 
 class CountsFit:
+    """P(x = v | z) is proportional to base(v) exp(a v + b v^2), with a and b set to give the row's mean and variance.
+
+    b is zero unless the squared residuals, over the variances that b = 0 implies, vary with z.
+    """
+
     def __init__(self, z: Columns, x: Array, mean: Curve, plan: FitPlan) -> None:
         self._mean, self._unit = mean, (float(x.mean()), float(x.std()))
         self._values, self._shares = _pooled_values(x)
         self._points = self._standardised(self._values)
         means = self._inside(mean.at(None))
-        some = slice(None, None, max(1, len(x) // 1000))
+        some = spaced_rows(len(x), _BALANCE_ROWS)
 
         # The base is what makes the tilted laws, averaged over the rows, give x's own distribution.
         self._log_base = np.log(self._shares)
@@ -49,12 +58,13 @@ class CountsFit:
             eta = self._rebalance(typical[:, None], eta)
 
         variances = self._moments(self._by_mean(means))[:, 1] ** 2
-        surprise = np.minimum((self._standardised(x) - means) ** 2 / (variances + 0.05 * variances.mean()), 9)
-        self._relative = RelativeSize(Auto(undersmooth=False), z, mean, surprise, plan)
+        squares = (self._standardised(x) - means) ** 2
+        ratios = np.minimum(squares / (variances + 0.05 * variances.mean()), _LARGEST_RATIO)
+        self._relative = RelativeSize(Auto(undersmooth=False), z, mean, ratios, plan)
         if self._relative.varies:
             self._plain_base = self._log_base
             expected = variances * self._relative.at(None)
-            self._level = ((self._standardised(x) - means) ** 2).sum() / expected.sum()
+            self._level = squares.sum() / expected.sum()
             wanted = np.column_stack([means, means**2 + self._level * expected])[some]
             eta = np.zeros(wanted.shape)
             for _ in range(3):
@@ -81,7 +91,7 @@ class CountsFit:
 
     def _inside(self, mean: Array) -> Array:
         """No law on the values has a mean at their ends, or beyond."""
-        return np.clip(self._standardised(mean[:, 0]), self._points[0] + 0.03, self._points[-1] - 0.03)
+        return np.clip(self._standardised(mean[:, 0]), self._points[0] + _EDGE, self._points[-1] - _EDGE)
 
     def _by_mean(self, means: Array, log_base: Array | None = None) -> Array:
         """The linear tilt with each mean, read off the one curve that links the two."""
@@ -96,6 +106,7 @@ class CountsFit:
         return np.column_stack([mean, np.sqrt(np.maximum(square - mean**2, 1e-12))])
 
     def _rebalance(self, wanted: Array, eta: Array) -> Array:
+        """One step of iterative proportional fitting of the base. Return the tilts that have the `wanted` moments."""
         eta = self._by_mean(wanted[:, 0]) if wanted.shape[1] == 1 else self._match(wanted, eta, 5)
         implied = tilt(self._log_base, powers(self._points, eta.shape[1]), eta).mean(axis=0)
         self._log_base = self._log_base + np.clip(np.log(self._shares / (implied + 1e-300)), -3, 3)
@@ -104,11 +115,10 @@ class CountsFit:
     def _match(self, wanted: Array, eta: Array, n_steps: int) -> Array:
         """Damped Newton steps toward each row's first two moments; a penalty bounds the unreachable ones."""
         moments = self._points[:, None] ** np.arange(1, 5)
-        penalty = 0.003
         for _ in range(n_steps):
             m1, m2, m3, m4 = (tilt(self._log_base, moments[:, :2], eta) @ moments).T
-            a, b, c = m2 - m1**2 + 1e-4, m3 - m1 * m2, m4 - m2**2 + penalty
-            first, second = wanted[:, 0] - m1, wanted[:, 1] - m2 - penalty * eta[:, 1]
+            a, b, c = m2 - m1**2 + 1e-4, m3 - m1 * m2, m4 - m2**2 + _PENALTY
+            first, second = wanted[:, 0] - m1, wanted[:, 1] - m2 - _PENALTY * eta[:, 1]
             step = np.column_stack([c * first - b * second, a * second - b * first]) / (a * c - b * b)[:, None]
             length = np.sqrt(np.abs(step[:, 0] * first + step[:, 1] * second))
             eta = eta + step / (1 + length)[:, None]

@@ -13,6 +13,8 @@ from pycit._learners import FitPlan, as_learner
 from pycit.conditional._joint import Draws, LogDensity, averaging_draws
 from pycit.conditional._laws import Law, LawFit, Learned
 
+_MOMENT_ROWS, _MOMENT_DRAWS = 4096, 256  # the rows drawn at a time, and the draws that estimate each one's moments
+
 
 class CustomLaw(Protocol):
     """What an object needs in order to serve as ``x_model``. Only `sample` is required.
@@ -92,8 +94,8 @@ class _CustomConditional:
     @cached
     def _moments(self) -> tuple[Array, Array]:
         means, scales = [], []
-        for rows in row_tiles(len(self.z), 4096):
-            draws = self.take(rows).draw(self.seed + rows.start, 256)
+        for rows in row_tiles(len(self.z), _MOMENT_ROWS):
+            draws = self.take(rows).draw(self.seed + rows.start, _MOMENT_DRAWS)
             dense = self.layout.with_values(np.stack(draws, axis=-1).reshape(-1, len(draws))).dense()
             means.append(dense.reshape(*draws[0].shape, -1).mean(axis=1))
             scales.append(dense.reshape(*draws[0].shape, -1).std(axis=1))

@@ -1,11 +1,12 @@
 """Learning the law of one x column. Each fit gives the law at new rows, and at its own rows left out."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 
 from pycit._base import Array, Option, cached
+from pycit._chunks import spaced_rows
 from pycit._data import Columns
 from pycit._learners import Fit, FitPlan, Learner, OutOfFold
 from pycit._learners.auto import AutoFit
@@ -17,7 +18,9 @@ from pycit.conditional._shape import fit_shape
 
 # A fitted scale stays above this share of the typical one, so that no row is taken to be certain.
 _LEAST_SCALE = 0.15
-_MAX_CALIBRATION_ROWS = 20_000
+_LARGEST_FLOOR = 0.01  # a probability is at least min(this, half a row's share), over the number of classes
+_CALIBRATION_ROWS = 20_000
+_LEAST_DF = 10  # that a fitted probability's standard error allows for
 
 
 class Curve(Protocol):
@@ -49,10 +52,15 @@ class Regression:
     def fit(self) -> Fit:
         return self.learner.fit(self.z, self.target, self.plan)
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether a learner that selects its terms found none."""
+        return self.learner.selects_terms and cast(AutoFit, self.fit).is_constant
+
     @cached
     def left_out(self) -> OutOfFold:
-        if self.learner.selects_terms and isinstance(self.fit, AutoFit):
-            return self.fit.left_out
+        if self.learner.selects_terms:
+            return cast(AutoFit, self.fit).left_out
         return self.learner.left_out(self.z, self.target, self.plan)
 
     @property
@@ -90,14 +98,13 @@ class RelativeSize:
 
     def __init__(self, learner: Learner | None, z: Columns, mean: Curve, sizes: Array, plan: FitPlan) -> None:
         self._mean, self._regression = mean, None
-        self._with_mean = learner is not None and learner.selects_terms and bool(z.informative)
         self._n_rows = len(z)
         if learner is not None and z.informative:
-            # A left-out mean holds a trace of its own row, which the full fit's does not give away.
-            target = numbers(sizes / (sizes.mean() or 1.0))
-            regression = Regression(learner, self._covariates(z), target, plan.child(1))
-            if not (self._with_mean and isinstance(regression.fit, AutoFit) and regression.fit.is_constant):
-                self._regression = regression
+            quick_mean = not isinstance(mean, Regression) or mean.learner.closed_form
+            self._with_mean = learner.selects_terms and quick_mean
+            # The mean is the full fit's: from a left-out one, the learner could recover the row's own residual.
+            regression = Regression(learner, self._covariates(z), numbers(sizes / (sizes.mean() or 1.0)), plan.child(1))
+            self._regression = None if regression.is_constant else regression
 
     @property
     def varies(self) -> bool:
@@ -110,8 +117,7 @@ class RelativeSize:
         return np.hypot(np.maximum(relative, 0), _LEAST_SCALE)
 
     def _covariates(self, z: Columns) -> Columns:
-        cheap = self._with_mean and (not isinstance(self._mean, Regression) or self._mean.learner.closed_form)
-        return z.beside(numbers(self._mean.at(z))) if cheap else z
+        return z.beside(numbers(self._mean.at(z))) if self._with_mean else z
 
 
 class FittedScale:
@@ -155,22 +161,8 @@ class FittedClasses:
     def __init__(self, learner: Learner, z: Columns, x: Columns, plan: FitPlan) -> None:
         factor = x.as_factor()
         self._regression = Regression(learner, z, factor, plan)
-        self._floor = min(0.5 / len(z), 0.01)
-        self._calibration = None
-        if learner.selects_terms and isinstance(fit := self._regression.fit, AutoFit):
-            # Least squares strays outside (0, 1), so a small logistic fit bends each class's tails.
-            rows = slice(None, None, max(1, len(z) // _MAX_CALIBRATION_ROWS))
-            raw, codes = all_classes(fit.left_out.in_sample(factor.dense()))[rows], factor.values[rows, 0]
-            self._spread = raw.std(axis=0) + 0.05 * raw.mean(axis=0) + 1e-9
-            self._centre = raw.mean(axis=0)
-            leverage, weights = fit.left_out.leverage, plan.design.take(rows).weights
-            share = max(0.0 if leverage is None else leverage.mean(), 10 / len(z))
-            self._error = np.sqrt(np.abs(self._centre * (1 - self._centre)) * share) + 1e-4
-            self._calibration = {
-                k: fit_logistic(features, (codes == k).astype(np.intp), 2, 1.0, offset, weights)
-                for k in range(raw.shape[1] == 2, raw.shape[1])
-                for features, offset in [self._features(raw, k)]
-            }
+        self._floor = min(0.5 / len(z), _LARGEST_FLOOR)
+        self._calibration = _Calibration(self._regression.left_out, factor, plan) if learner.selects_terms else None
 
     @property
     def description(self) -> str:
@@ -178,19 +170,43 @@ class FittedClasses:
 
     def at(self, z: Columns | None) -> Array:
         table = all_classes(self._regression.at(z))
-        for k, weights in (self._calibration or {}).items():
-            features, offset = self._features(table, k)
-            table[:, k] = probabilities(offset + weights[0] + features @ weights[1:])[:, 1]
+        if self._calibration is not None:
+            self._calibration.apply(table)
         if table.shape[1] == 2:
             table[:, 0] = 1 - table[:, 1]
         table = np.maximum(table, self._floor / table.shape[1])
         return table / table.sum(axis=1, keepdims=True)
 
+
+class _Calibration:
+    """Least squares strays outside (0, 1), so each class has a logistic regression on its fitted value p.
+
+    The features are p and asinh(p / e) - asinh((1 - p) / e), where e is the fit's standard error. The second is
+    also the offset: it is the logit of p, but finite within e of 0 and 1, and beyond them.
+    """
+
+    def __init__(self, fit: OutOfFold, factor: Columns, plan: FitPlan) -> None:
+        rows = spaced_rows(len(factor), _CALIBRATION_ROWS)
+        raw, codes = all_classes(fit.in_sample(factor.dense()))[rows], factor.values[rows, 0]
+        self._centre = raw.mean(axis=0)
+        self._spread = raw.std(axis=0) + 0.05 * self._centre + 1e-9
+        leverage = max(0.0 if fit.leverage is None else fit.leverage.mean(), _LEAST_DF / len(factor))
+        self._error = np.sqrt(np.abs(self._centre * (1 - self._centre)) * leverage) + 1e-4
+        self._coefficients, weights = {}, plan.design.take(rows).weights
+        for k in [1] if raw.shape[1] == 2 else range(raw.shape[1]):
+            features, offset = self._features(raw, k)
+            self._coefficients[k] = fit_logistic(features, (codes == k).astype(np.intp), 2, 1.0, offset, weights)
+
+    def apply(self, table: Array) -> None:
+        """In place. Of two classes, only the second is calibrated."""
+        for k, coefficients in self._coefficients.items():
+            features, offset = self._features(table, k)
+            table[:, k] = probabilities(offset + coefficients[0] + features @ coefficients[1:])[:, 1]
+
     def _features(self, raw: Array, k: int) -> tuple[Array, Array]:
-        # Within the fit's own error of 0 or 1, a probability is eased away from the edge.
-        yes, no = (np.exp(np.arcsinh(p / self._error[k])) for p in (raw[:, [k]], 1 - raw[:, [k]]))
-        log_odds = np.log(yes / no)
-        return np.hstack([(raw[:, [k]] - self._centre[k]) / self._spread[k], log_odds]), log_odds
+        p = raw[:, [k]]
+        log_odds = np.arcsinh(p / self._error[k]) - np.arcsinh((1 - p) / self._error[k])
+        return np.hstack([(p - self._centre[k]) / self._spread[k], log_odds]), log_odds
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,15 @@ from typing import Protocol
 import numpy as np
 
 from pycit._base import Array, Rows, cached
+from pycit._chunks import spaced_rows
+from pycit._kernels.odds import Exponential, Odds
 from pycit._kernels.streams import normals
-from pycit._kernels.swaps import Exponential, Odds
 from pycit.conditional._marginals import Continuous, Marginal
 
 # Noise in a Monte Carlo average costs 1 / draws of Jensen's gap, so it cannot make RBPT reject.
-N_AVERAGING_DRAWS = 64
+_N_AVERAGING_DRAWS = 64
+_CORRELATION_ROWS = 20_000
+_TRIAL_DRAWS = 8000  # in all, by which the normal scores' correlation is adjusted
 
 # One array for each column of x, rows x draws, a factor's holding its codes.
 Draws = list[Array]
@@ -89,7 +92,7 @@ class Joint:
         """
         values, scales, means = [], [], []
         for marginal, part in zip(self.marginals, parts, strict=True):
-            typical = np.sqrt((marginal.scale**2).mean(axis=0)) + 1e-300
+            typical = typical_scale(marginal)
             varying = isinstance(marginal, Continuous)
             values.append(part.t[:, : len(typical)])
             centre, unit = marginal.first_statistic
@@ -108,16 +111,21 @@ class Joint:
         return [Exponential(t[:, a] * t[:, b], weights / (scale[:, a] * scale[:, b]))]
 
 
+def typical_scale(law: Conditional | Marginal) -> Array:
+    """Each dense column's root mean square scale over the rows; never zero."""
+    return np.sqrt((law.scale**2).mean(axis=0)) + 1e-300
+
+
 def averaging_draws(conditional: Conditional, seed: int) -> tuple[Draws, Array]:
-    draws = conditional.draw(seed, N_AVERAGING_DRAWS)
-    return draws, np.broadcast_to(1 / N_AVERAGING_DRAWS, draws[0].shape)
+    draws = conditional.draw(seed, _N_AVERAGING_DRAWS)
+    return draws, np.broadcast_to(1 / _N_AVERAGING_DRAWS, draws[0].shape)
 
 
 def fit_dependence(marginals: Sequence[Marginal], x: Array, dense: Array) -> Dependence:
     """From rows whose x (coded, and dense) the `marginals` were not fitted to."""
-    rows = slice(None, None, max(1, len(x) // 20_000))
+    rows = spaced_rows(len(x), _CORRELATION_ROWS)
     joint = Joint(marginals).take(rows)
-    typical = np.sqrt((joint.scale**2).mean(axis=0)) + 1e-300
+    typical = typical_scale(joint)
     varying = np.concatenate([[isinstance(m, Continuous)] * m.mean.shape[1] for m in marginals])
     residual = _correlation(((dense[rows] - joint.mean) / np.where(varying, joint.scale, typical)).T)
 
@@ -134,12 +142,12 @@ def fit_dependence(marginals: Sequence[Marginal], x: Array, dense: Array) -> Dep
     if not all(isinstance(m, Continuous) and m.shape is None for m in marginals):
         for _ in range(2):
             trial = Joint(joint.marginals, Dependence(residual, _root(latent)))
-            latent = latent + wanted - coded_correlation(trial.draw(0, max(1, 8000 // len(joint.mean))))
+            latent = latent + wanted - coded_correlation(trial.draw(0, max(1, _TRIAL_DRAWS // len(joint.mean))))
     return Dependence(residual, _root(latent))
 
 
 def _correlation(residuals: Array) -> Array:
-    """Of rows that have mean zero; pulled a hair toward independence, so that it can be inverted."""
+    """Of rows that have mean zero; shrunk slightly toward independence, so that it can be inverted."""
     unit = residuals / (np.linalg.norm(residuals, axis=1, keepdims=True) + 1e-300)
     correlation = 0.9999 * unit @ unit.T
     np.fill_diagonal(correlation, 1)

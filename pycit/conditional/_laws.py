@@ -36,7 +36,10 @@ class LawFit(Protocol):
 
 
 class Law(ABC):
-    closed_form = False
+    @property
+    def closed_form(self) -> bool:
+        """Whether it is quick to learn, and free of the GIL."""
+        return False
 
     @property
     def mean_learner(self) -> Learner | None:
@@ -45,7 +48,7 @@ class Law(ABC):
 
     @property
     def is_searched(self) -> bool:
-        """Whether pycit chose the law's form, and so answers for what that form misses."""
+        """Whether pycit chose the law's form. A test then widens its null for what that form misses."""
         return self.mean_learner is not None and self.mean_learner.selects_terms
 
     @abstractmethod
@@ -80,7 +83,7 @@ class Learned(Law):
     learner: Learner
 
     @property
-    def closed_form(self) -> bool:  # type: ignore[override]
+    def closed_form(self) -> bool:
         return self.learner.closed_form
 
     @property
@@ -92,7 +95,9 @@ class Learned(Law):
 
     def _column(self, z: Columns, column: Columns, plan: FitPlan) -> MarginalFit:
         if np.ptp(column.values) == 0:
-            raise ValueError(f"{column.names[0]!r} has one value in all the training rows; more must differ from it.")
+            raise ValueError(
+                f"{column.names[0]!r} is constant in the training rows: too few rows differ from its usual value."
+            )
         if as_classes(column) is not None:
             return ClassesFit(FittedClasses(self.learner, z, column, plan), _class_values(column), "x_model")
         mean, values = Regression(self.learner, z, column, plan), column.values[:, 0]
@@ -108,10 +113,12 @@ def _is_known(argument: Option) -> bool:
     )
 
 
-def _is_quick(*arguments: Option) -> bool:
-    return all(
-        _is_known(argument) or argument in ("auto", "linear", "least_squares", "constant") for argument in arguments
-    )
+def _is_quick(argument: Option, keyword: str) -> bool:
+    return _is_known(argument) or as_learner(argument, keyword).closed_form
+
+
+def _is_constant(scale: Option) -> bool:
+    return isinstance(scale, str) and scale == "constant"
 
 
 def _class_values(x: Columns) -> Array:
@@ -154,8 +161,8 @@ class Gaussian(Law):
     scale: Option = "auto"
 
     @property
-    def closed_form(self) -> bool:  # type: ignore[override]
-        return _is_quick(self.mean, self.scale)
+    def closed_form(self) -> bool:
+        return _is_quick(self.mean, "mean") and (_is_constant(self.scale) or _is_quick(self.scale, "scale"))
 
     def learn(self, z: Columns, x: Columns, plan: FitPlan) -> LawFit:
         for name, levels in zip(x.names, x.levels, strict=True):
@@ -174,7 +181,7 @@ class Gaussian(Law):
         )
         if _is_known(self.scale):
             return ContinuousFit(mean, known(self.scale, "scale"))
-        learner = None if self.scale == "constant" else as_learner(self.scale, "scale")
+        learner = None if _is_constant(self.scale) else as_learner(self.scale, "scale")
         return ContinuousFit(mean, FittedScale(learner, z, x.values[:, j], mean, plan))
 
 
@@ -209,8 +216,8 @@ class Bernoulli(Law):
     prob: Option = "auto"
 
     @property
-    def closed_form(self) -> bool:  # type: ignore[override]
-        return _is_quick(self.prob)
+    def closed_form(self) -> bool:
+        return _is_quick(self.prob, "Bernoulli's prob")
 
     def learn(self, z: Columns, x: Columns, plan: FitPlan) -> LawFit:
         if len(x.names) > 1 or len(_class_values(x)) != 2:
@@ -240,8 +247,8 @@ class Categorical(Law):
     probs: Option = "auto"
 
     @property
-    def closed_form(self) -> bool:  # type: ignore[override]
-        return _is_quick(self.probs)
+    def closed_form(self) -> bool:
+        return _is_quick(self.probs, "Categorical's probs")
 
     def learn(self, z: Columns, x: Columns, plan: FitPlan) -> LawFit:
         if len(x.names) > 1:

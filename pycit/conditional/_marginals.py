@@ -1,13 +1,14 @@
 """The law of one x column, row by row."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
 from pycit._base import Array, Rows, cached
+from pycit._kernels.odds import Exponential, LocationScale, Lookup, Odds
 from pycit._kernels.streams import categories
-from pycit._kernels.swaps import Exponential, LocationScale, Lookup, Odds
 from pycit.conditional._shape import Shape
 
 _HERMITE_NODES, _HERMITE_WEIGHTS = hermegauss(20)
@@ -62,16 +63,17 @@ class Continuous:
         return LocationScale(x, self.location, self.spread, *self.shape.log_density)
 
 
-class _Finite:
+class _Finite(ABC):
     """What laws on a few values share."""
 
     @property
-    def support(self) -> Array:
-        raise NotImplementedError
+    @abstractmethod
+    def support(self) -> Array: ...
 
     @property
+    @abstractmethod
     def probabilities(self) -> Array:
-        raise NotImplementedError
+        """Rows x values."""
 
     def from_normal(self, scores: Array) -> Array:
         from scipy.special import ndtri

@@ -12,13 +12,16 @@ import numpy as np
 from pycit._base import Array, Rows, child_seed
 from pycit._chunks import row_tiles
 from pycit._kernels.losses import gather
+from pycit._kernels.odds import Odds
 from pycit._kernels.permutations import permutations
-from pycit._kernels.swaps import Odds, chains, hub, pairings
+from pycit._kernels.swaps import chains, hub, pairings
 from pycit._parallel import in_threads
-from pycit.conditional._joint import Conditional, Draws, LogDensity
+from pycit.conditional._joint import Conditional, Draws, LogDensity, typical_scale
 
-_TILE_ROWS = 512
-_PERMUTED_ROWS = 2048
+_TILE_ROWS = 512  # at least; with few draws, a tile has more rows
+_OBSERVED_ROWS, _REDRAWN_CELLS, _SHUFFLED_CELLS = 8192, 16_384, 65_536  # of a tile
+_PERMUTED_ROWS = 2048  # at most, in a group
+_DIAGNOSTIC_CHAINS = 16
 
 Tiles = Iterator[tuple[Rows, Draws]]
 
@@ -29,12 +32,12 @@ class Resampler(Protocol):
 
 @dataclass(frozen=True)
 class Observed:
-    """x as it is, so that the observed statistic takes the very path of the resampled ones."""
+    """x as it is, so that the observed statistic is computed by the same code as the resampled ones."""
 
     x: Array
 
     def tiles(self, block: int = 0, n_draws: int = 1) -> Tiles:
-        for rows in row_tiles(len(self.x), 16 * _TILE_ROWS):
+        for rows in row_tiles(len(self.x), _OBSERVED_ROWS):
             yield rows, [np.ascontiguousarray(column)[:, None] for column in self.x[rows].T]
 
 
@@ -47,13 +50,13 @@ class Redraw:
     seed: int
 
     def tiles(self, block: int, n_draws: int) -> Tiles:
-        for tile, rows in enumerate(row_tiles(self.n_rows, max(_TILE_ROWS, 16384 // n_draws))):
+        for tile, rows in enumerate(row_tiles(self.n_rows, max(_TILE_ROWS, _REDRAWN_CELLS // n_draws))):
             yield rows, self.conditional.take(rows).draw(child_seed(self.seed, tile, block), n_draws)
 
 
 @dataclass(frozen=True)
 class Shuffle:
-    """Uniform permutations, which also cut x's tie to z."""
+    """Uniform permutations, which also remove x's dependence on z."""
 
     x: Array
     seed: int
@@ -61,7 +64,7 @@ class Shuffle:
     def tiles(self, block: int, n_draws: int) -> Tiles:
         origins = permutations(child_seed(self.seed, block), len(self.x), n_draws)
         columns = np.ascontiguousarray(self.x.T)
-        for rows in row_tiles(len(self.x), max(_TILE_ROWS, 65536 // n_draws)):
+        for rows in row_tiles(len(self.x), max(_TILE_ROWS, _SHUFFLED_CELLS // n_draws)):
             yield rows, [column.take(origins[:, rows]).T for column in columns]
 
 
@@ -96,9 +99,10 @@ class Permute:
             yield group.rows, group.draw(child_seed(self._seed, tile, block), n_draws)
 
     def moved_share(self) -> float:
-        """The share of rows whose x differs from the observed one, in a chain of its own."""
+        """The share of rows whose x differs from the observed one, in chains that the test does not use."""
         group = self._groups[len(self._groups) // 2]
-        moved = [new != old[:, None] for new, old in zip(group.draw(self._seed, 16), group.x, strict=True)]
+        draws = group.draw(self._seed, _DIAGNOSTIC_CHAINS)
+        moved = [new != old[:, None] for new, old in zip(draws, group.x, strict=True)]
         return float(np.any(moved, axis=0).mean())
 
 
@@ -121,7 +125,7 @@ class _Group:
 def _neighbour_key(conditional: Conditional) -> Array:
     """Each row's mean in conditional standard deviations, along the direction in which means differ most."""
     mean = conditional.mean
-    spread = (mean - mean.mean(axis=0)) / (np.sqrt((conditional.scale**2).mean(axis=0)) + 1e-300)
+    spread = (mean - mean.mean(axis=0)) / typical_scale(conditional)
     if spread.shape[1] == 1:
         return spread[:, 0]
     direction = np.linalg.eigh(spread.T @ spread)[1][:, -1]

@@ -36,7 +36,7 @@ class Shape:
     def log_density(self) -> tuple[Array, float, float]:
         """A kernel estimate on a grid, with that grid's start and step.
 
-        Its exponential tails let a row beyond all the residuals still trade places.
+        Its tails are exponential, so that a value beyond all the residuals can still be permuted.
         """
         low, high = self.quantiles[0] - 1, self.quantiles[-1] + 1
         grid, step = np.linspace(low, high, _GRID_SIZE, retstep=True)

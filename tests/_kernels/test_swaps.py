@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from pycit._kernels.swaps import Exponential, LocationScale, Lookup, chains, hub, pairings
+from pycit._kernels.odds import Exponential, LocationScale, Lookup
+from pycit._kernels.swaps import chains, hub, pairings
 
 X, MEAN = np.array([-1.3, 0.9, 0.1, 1.6, -0.4]), np.array([-0.8, -0.2, 0.0, 0.5, 1.1])
 SCALE = np.array([0.8, 1.0, 1.5, 0.9, 1.2])

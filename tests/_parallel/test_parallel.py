@@ -23,11 +23,10 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import pycit
-from pycit._base import PycitWarning, warn
+from pycit._base import PycitWarning, collected_warnings, warn
 from pycit._parallel import (
     check_n_jobs,
     coarse,
-    collected_warnings,
     fan_out,
     in_threads,
     passes_of,
