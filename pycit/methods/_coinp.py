@@ -4,13 +4,7 @@ from functools import partial
 
 from pycit._base import Array, Data, LearnerLike, Option, Rng, check_flag
 from pycit._data import as_sample
-from pycit._engine import (
-    DEFAULT_RESAMPLES,
-    Outcome,
-    Test,
-    rank_among,
-    run,
-)
+from pycit._engine import DEFAULT_RESAMPLES, Outcome, Test, rank_among, run
 from pycit._engine.ranks import resample
 from pycit._engine.resampling import DEFAULT_STEPS, dependence_factor, loss_rank, permute, widened, with_excess_scatter
 from pycit._joint import joint_family
@@ -32,7 +26,7 @@ _REFITS_A_TASK = 5
     rule=lambda options: options["refit"] and refittable(options["learner"], "learner"),
     permutation=Keyword(
         "str",
-        '"conditional" keeps x\'s tie to z; "marginal", the paper\'s form, is valid only without one.',
+        '"conditional" permutes as `cpt` does; "marginal", the paper\'s form, is valid only if x is independent of z.',
         one_of("conditional", "marginal"),
     ),
     refit=Keyword(
@@ -41,7 +35,7 @@ _REFITS_A_TASK = 5
         check_flag,
     ),
     n_resamples=KEYWORDS["n_resamples"]._replace(
-        text="Permutations: by default 999, or 99 where each one refits a general learner."
+        text="Permutations: by default 999, or 99 where the refits have no closed form."
     ),
 )
 def coinp(
@@ -70,8 +64,9 @@ def coinp(
 
     Notes
     -----
-    The default learner, least squares and ridge are refitted in closed form. By default it holds out 35%
-    of the rows; folds are combined by Bonferroni's rule.
+    The default learner, least squares and scikit-learn's ``Ridge`` are refitted in closed form. Its level
+    rests on `x_model`, as `cpt`'s does. By default it holds out 35% of the rows; folds are combined by
+    Bonferroni's rule.
 
     Examples
     --------

@@ -4,13 +4,7 @@ from functools import partial
 
 from pycit._base import Array, Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
-from pycit._engine import (
-    Outcome,
-    Scores,
-    Test,
-    risk_gap,
-    run,
-)
+from pycit._engine import Outcome, Scores, Test, risk_gap, run
 from pycit._joint import joint_family
 from pycit._joint.at_z import gathered, predict_at
 from pycit._learners.losses import LossLike, as_loss
@@ -57,8 +51,8 @@ def cpi(
 
     Notes
     -----
-    A one-sided t test on one copy. By default it holds out 35% of the rows; folds are combined by
-    Bonferroni's rule, since pooling them rejects too often.
+    A one-sided t test on one copy; `estimate` is the rise in mean loss. By default it holds out 35% of
+    the rows; folds are combined by Bonferroni's rule.
 
     Examples
     --------

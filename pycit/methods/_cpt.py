@@ -4,18 +4,8 @@ from functools import partial
 
 from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
-from pycit._engine import (
-    DEFAULT_RESAMPLES,
-    Test,
-    run,
-)
-from pycit._engine.resampling import (
-    DEFAULT_STEPS,
-    loss_of,
-    own_scheme,
-    permute,
-    rank_under_law,
-)
+from pycit._engine import DEFAULT_RESAMPLES, Test, run
+from pycit._engine.resampling import DEFAULT_STEPS, loss_of, own_scheme, permute, rank_under_law
 from pycit._learners.losses import LossLike
 from pycit._nuisance import Models, Plan
 from pycit.methods._keywords import RESAMPLED_STATISTIC, check_loss_is_used
@@ -50,7 +40,7 @@ def cpt(
     Notes
     -----
     It is exact when `x_model` is the true law, for any `n_steps`, and it forgives a wrong law more than
-    `crt` does. By default it holds out 35% of the rows; folds are combined by Bonferroni's rule.
+    `crt` does. Its split, and its allowance for a fitted law, are those of `crt`.
 
     Examples
     --------

@@ -4,16 +4,8 @@ from functools import partial
 
 from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
-from pycit._engine import (
-    DEFAULT_RESAMPLES,
-    Test,
-    run,
-)
-from pycit._engine.resampling import (
-    loss_of,
-    own_scheme,
-    rank_under_law,
-)
+from pycit._engine import DEFAULT_RESAMPLES, Test, run
+from pycit._engine.resampling import loss_of, own_scheme, rank_under_law
 from pycit._learners.losses import LossLike
 from pycit._nuisance import Fits, Models, Plan
 from pycit.conditional._joint import Conditional
@@ -48,8 +40,9 @@ def crt(
 
     Notes
     -----
-    It is exact when `x_model` is the true law, whatever the learner. By default it holds out 35% of the
-    rows; folds are combined by Bonferroni's rule, since pooling them rejects too often.
+    It is exact when `x_model` is the true law, whatever the learner. The default law is fitted, and the null
+    is then widened by the scatter of the losses that this law does not explain. With ``statistic="loss"`` it
+    holds out 35% of the rows by default; folds are combined by Bonferroni's rule.
 
     Examples
     --------

@@ -8,16 +8,7 @@ import numpy as np
 
 from pycit._base import Data, LearnerLike, Option, Options, Rng, check_size
 from pycit._data import Sample, as_sample
-from pycit._engine import (
-    DEFAULT_RESAMPLES,
-    Outcome,
-    Scores,
-    Test,
-    largest_mean,
-    quadratic_mean,
-    run,
-    studentised_mean,
-)
+from pycit._engine import DEFAULT_RESAMPLES, Outcome, Scores, Test, largest_mean, quadratic_mean, run, studentised_mean
 from pycit._engine.model_error import error_to_explain_covariance, robustness
 from pycit._engine.pooling import pooled
 from pycit._engine.residuals import check_pairs, from_residuals, residuals, with_first_levels
@@ -25,7 +16,7 @@ from pycit._engine.slopes import effect_names, equivalence, outside, partial_slo
 from pycit._nuisance import LEAVE_OUT, Fits, Models, Plan
 from pycit._product_law import FAR_TAIL
 from pycit._responses import SCALES, RatioScores, hazard_scores, ratio_scores, tested
-from pycit.methods._keywords import Keyword, one_of
+from pycit.methods._keywords import KEYWORDS, Keyword, one_of
 from pycit.methods._spec import specified
 from pycit.results import Effect, Result
 
@@ -42,7 +33,12 @@ _specified = specified(
     symmetric=True,
     rule=_check_together,
     pool=pooled,
-    statistic=Keyword("str", 'How several columns are combined: "max" or "quadratic".', one_of("max", "quadratic")),
+    statistic=Keyword(
+        "str",
+        'How several columns or levels are combined: "max" takes the most extreme pair, "quadratic" Wald\'s statistic.',
+        one_of("max", "quadratic"),
+    ),
+    n_resamples=KEYWORDS["n_resamples"]._replace(text='Monte Carlo draws for "max". A single pair needs none.'),
     margin=Keyword(
         "float",
         "Test instead that the effect lies within this distance of zero, or a ratio within this factor of 1 "
@@ -135,7 +131,7 @@ def gcm_from_residuals(
 
     Notes
     -----
-    The p-value is only as good as those regressions.
+    The level holds only if the product of those regressions' errors is small.
 
     Examples
     --------
@@ -184,6 +180,7 @@ def _conclude(
 
 
 def _largest(scores: Scores, alternative: str, n_resamples: int, seed: int) -> Outcome:
+    """By default over the first levels too, so that the choice of a reference does not change the p-value."""
     if scores.tolerance is not FAR_TAIL or alternative != "two-sided":
         return largest_mean(scores, alternative, n_resamples, seed)
     every = scores.mapped(partial(with_first_levels, role=scores.sample.x))

@@ -95,10 +95,10 @@ KEYWORDS = {
     ),
     "x_model": Keyword(
         "str, estimator or law",
-        "x given z: a learner, or a law from `pycit.conditional`.",
+        "What models x given z: anything that `learner` takes, or a law from `pycit.conditional`.",
         lambda value, _: as_law(value),
         "model",
-        shell="x given z: a learner.",
+        shell="What models x given z: any name of a learner.",
     ),
     "loss": Keyword(
         "str or callable",
@@ -120,8 +120,8 @@ KEYWORDS = {
     ),
     "reference": Keyword(
         "str",
-        '"auto" takes the null law of skewed or sparse scores from the residuals, and allows for the leverage of '
-        'clusters; "normal" is the published form.',
+        '"auto" takes a saddlepoint p-value where the scores are skewed or sparse, and allows for the leverage of '
+        'clusters; "normal" does neither, as in the published tests.',
         one_of("auto", "normal"),
     ),
     "cluster": Keyword(
@@ -132,8 +132,9 @@ KEYWORDS = {
     ),
     "time": Keyword(
         "str, array or False",
-        "Numbers or dates that order the rows; with `cluster`, a panel. By default a date index serves, and "
-        "dependence along the rows is looked for. False declares the rows independent.",
+        "Numbers or dates that order the rows; with `cluster`, where the test takes it, a panel. By default a date "
+        "index serves, or else the rows' order if the residuals are correlated along it. False declares the rows "
+        "independent.",
         role="design",
         shell="Numbers or dates that order the rows.",
     ),
@@ -141,12 +142,15 @@ KEYWORDS = {
     "strata": Keyword("str or array", "Sampling strata; `cluster` then names the primary units.", role="design"),
     "unlabeled": Keyword(
         "frame or tuple",
-        "More rows without y: a frame with the same columns, or a pair (x, z).",
+        "More rows without y, which join the fits that need none: a frame with the same columns, or a pair (x, z).",
         role="reading",
         shell="Extra rows with x and z but no y.",
     ),
     "n_repeats": Keyword(
-        "int", "Repeat over fresh random splits, and combine the results validly.", between(1, MAX_REPEATS)
+        "int",
+        "Repeat over fresh random splits, and take twice the median p-value. A test that by default has no split "
+        "then cross-fits.",
+        between(1, MAX_REPEATS),
     ),
     "missing": Keyword(
         "str",
@@ -161,7 +165,7 @@ KEYWORDS = {
     ),
     "n_jobs": Keyword(
         "int",
-        "Cores; by default all when the work is large. It never changes a result.",
+        "The number of cores, or -1 for all; by default all when the work is large. It never changes a result.",
         lambda value, _: check_n_jobs(value),
     ),
 }

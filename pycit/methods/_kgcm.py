@@ -5,14 +5,7 @@ from functools import partial
 
 from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
-from pycit._engine import (
-    DEFAULT_RESAMPLES,
-    Outcome,
-    Scores,
-    Test,
-    rank_among,
-    run,
-)
+from pycit._engine import DEFAULT_RESAMPLES, Outcome, Scores, Test, rank_among, run
 from pycit._engine.kernel_form import KernelForm, SignFlips, StratumDraws
 from pycit._engine.residuals import check_pairs, residuals
 from pycit._nuisance import LEAVE_OUT, Models, Plan
@@ -45,8 +38,9 @@ def kgcm(
 
     Notes
     -----
-    The residuals' products are weighed by a Gaussian kernel on z, and compared with random flips of
-    their signs. Past 256 rows the kernel has low rank. By default each row is predicted from the others.
+    The statistic is R'KR / n, where R holds the residuals' products and K is a Gaussian kernel on z, of low
+    rank past 256 rows. It is compared with random flips of the products' signs or, where they are skewed
+    or sparse, with draws of x's residual from similar rows. By default each row is predicted from the others.
 
     Examples
     --------

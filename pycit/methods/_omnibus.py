@@ -40,7 +40,8 @@ def omnibus(
     Notes
     -----
     It searches functions of x, of y and of z, from coarse to fine, and adjusts the best p-value for the search.
-    `components()` lists the findings. With the default learner nothing is random, and x and y may be swapped.
+    `components()` lists the findings. With the default learner and split nothing is random, and x and y
+    may be swapped.
     For censored times, the functions of y are those of time, so it also finds hazards that cross.
 
     Examples
@@ -56,10 +57,11 @@ def omnibus(
     )
     check_pairs(sample)
     plan = Plan.of(LEAVE_OUT, test_size, n_folds, n_repeats, rng, n_jobs)
-    test = (
-        Test("omnibus", _TITLE, from_fits) if plan.shares_rows else Test("omnibus", _TITLE, residuals, from_residuals)
-    )
     if sample.y.censored:
         test = Test("omnibus", _TITLE, from_hazard, takes_censored=True)
+    elif plan.shares_rows:
+        test = Test("omnibus", _TITLE, from_fits)
+    else:
+        test = Test("omnibus", _TITLE, residuals, from_residuals)
     result = run(test, sample, plan, Models.of(learner, x_model))
     return result if isinstance(result, OmnibusResult) else OmnibusResult(**vars(result))

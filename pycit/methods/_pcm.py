@@ -4,12 +4,7 @@ import numpy as np
 
 from pycit._base import Array, Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
-from pycit._engine import (
-    Outcome,
-    Test,
-    run,
-    studentised_mean,
-)
+from pycit._engine import Outcome, Test, run, studentised_mean
 from pycit._engine.outcome import mean_statistic
 from pycit._engine.residuals import residual_products
 from pycit._joint import joint_family
@@ -17,12 +12,19 @@ from pycit._learners import Learner
 from pycit._learners.fit import numbers
 from pycit._learners.losses import Loss
 from pycit._nuisance import HALVES, Fits, Models, Plan
-from pycit.methods._keywords import refittable
+from pycit.methods._keywords import KEYWORDS, refittable
 from pycit.methods._spec import specified
 from pycit.results import Result
 
+_LEAST_FLOOR = 0.1  # of the mean square, or one row whose variance is underestimated would outweigh all the rest
+_BISECTIONS = 20
 
-@specified(symmetric=False, rule=lambda options: refittable(options["learner"], "learner"))
+
+@specified(
+    symmetric=False,
+    rule=lambda options: refittable(options["learner"], "learner"),
+    n_repeats=KEYWORDS["n_repeats"]._replace(text="Repeat over fresh random splits, and average the statistic."),
+)
 def pcm(
     x: Data,
     y: Data = None,
@@ -46,8 +48,9 @@ def pcm(
 
     Notes
     -----
-    One half of the rows learns a direction, and the other tests the covariance along it. Repeats
-    average the statistic; folds are combined by Bonferroni's rule.
+    One half of the rows fits f(x, z), the part of y's mean that x adds, over y's variance. The other half
+    tests, one-sided, the covariance of f's and y's residuals given z. It holds its level if the product of
+    those two regressions' errors is small. Folds are combined by Bonferroni's rule.
 
     Examples
     --------
@@ -88,13 +91,10 @@ def _direction(fits: Fits, learner: Learner) -> Array:
 
 
 def _variance_floor(squares: Array, fitted: Array) -> float:
-    """The smallest c with mean(squares / (fitted + c)) <= 1, by bisection.
-
-    It is kept from zero, or one row whose variance is underestimated would outweigh all the rest.
-    """
+    """The smallest c with mean(squares / (fitted + c)) <= 1, by bisection."""
     high = float(squares.mean()) or 1.0
-    low = 0.1 * high
-    for _ in range(20):
+    low = _LEAST_FLOOR * high
+    for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         low, high = (middle, high) if (squares / (fitted + middle)).mean() > 1 else (low, middle)
     return high

@@ -4,13 +4,7 @@ from dataclasses import replace
 
 from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
-from pycit._engine import (
-    Outcome,
-    Scores,
-    Test,
-    risk_gap,
-    run,
-)
+from pycit._engine import Outcome, Scores, Test, risk_gap, run
 from pycit._engine.gaps import loss_gaps
 from pycit._engine.model_error import error_to_explain_gap
 from pycit._joint import joint_family
@@ -48,8 +42,9 @@ def rbpt(
 
     Notes
     -----
-    The loss must be convex. The test is conservative when the learner leans on an irrelevant x, and can
-    reject too often when `x_model` is far from the law of x given z. By default it cross-fits.
+    It compares the loss of g(x, z) with that of g's average over x given z; the loss must be convex.
+    `estimate` is the gap between the two. Under the null the gap is at most zero (Jensen's inequality), so
+    the test is conservative, which leaves room for error in `x_model`. By default it cross-fits on 4 folds.
 
     Examples
     --------

@@ -4,12 +4,7 @@ from functools import partial
 
 from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
-from pycit._engine import (
-    Scores,
-    Test,
-    risk_gap,
-    run,
-)
+from pycit._engine import Scores, Test, risk_gap, run
 from pycit._engine.gaps import loss_gaps
 from pycit._joint import joint_family
 from pycit._learners import as_learner
@@ -52,8 +47,10 @@ def rbpt2(
 
     Notes
     -----
-    It needs no law of x given z, but rejects too often where `h_learner` fits badly; `unlabeled` rows
-    help. The loss must be convex. By default it cross-fits.
+    As `rbpt`, with `h_learner`'s regression of g(x, z) on z in place of g's average over x, so it takes no
+    `x_model`. Its level rests on that regression, which `unlabeled` rows join. The default learner centres
+    g's part in x under a fitted law of x given z, so little is left to regress. The loss must be convex.
+    By default it cross-fits on 4 folds.
 
     Examples
     --------

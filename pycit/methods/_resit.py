@@ -8,15 +8,9 @@ from math import sqrt
 import numpy as np
 
 from pycit._base import Array, Data, LearnerLike, Option, Rng, check_flag
+from pycit._chunks import spaced_rows
 from pycit._data import Columns, Sample, as_sample
-from pycit._engine import (
-    DEFAULT_RESAMPLES,
-    Outcome,
-    Scores,
-    Test,
-    rank_among,
-    run,
-)
+from pycit._engine import DEFAULT_RESAMPLES, Outcome, Scores, Test, rank_among, run
 from pycit._engine.ranks import EXTREMENESS
 from pycit._engine.residuals import check_pairs, from_residuals, residuals
 from pycit._kernels.spearman import centred_ranks, spearman, spearman_null
@@ -31,7 +25,7 @@ _STUDENTIZE = Keyword(
     "bool", "Allow for residuals whose law changes with z. False gives Spearman's plain test.", check_flag
 )
 _TITLE = "Regression with subsequent independence test (RESIT)"
-_MAX_DISCRETE_VALUES = 20
+_MAX_DISCRETE_VALUES, _ROWS_TO_COUNT = 20, 2000
 _FLAT = 1e-9  # of the ranks' range: a trend that is rounding
 
 
@@ -63,7 +57,8 @@ def resit(
     -----
     Ranks make it robust to heavy tails. It refuses data whose x and y are both discrete. With
     `studentize`, the default learner also removes any trend in z from the ranks, which skewed residuals
-    of changing spread would leave. Several columns give the most extreme pair.
+    of changing spread would leave. Several columns give the most extreme pair. By default each row is
+    predicted from the others.
 
     Examples
     --------
@@ -102,7 +97,7 @@ def resit_from_residuals(
 
     Notes
     -----
-    The p-value is only as good as those regressions.
+    The level holds only if those regressions leave no trend in z, in the residuals or in their ranks.
 
     Examples
     --------
@@ -116,7 +111,8 @@ def resit_from_residuals(
 
 
 def _discrete_column(role: Columns) -> str | None:
-    some = role.values[:: max(1, len(role) // 2000)]
+    """The first that is a category, has at most 20 values with four rows each, or has one value in most rows."""
+    some = role.values[spaced_rows(len(role), _ROWS_TO_COUNT)]
     for name, levels, values in zip(role.names, role.levels, some.T, strict=True):
         counts = np.unique(values, return_counts=True)[1]
         if levels or len(counts) <= min(_MAX_DISCRETE_VALUES, len(values) / 4) or counts.max() > len(values) / 2:

@@ -85,7 +85,7 @@ def specified(
 
             return pool(on_each(on_one, frames, given.get("rng")), given)
 
-        test.__doc__ = _with_parameters(function.__doc__ or "", keywords)
+        test.__doc__ = _with_parameters(function.__doc__ or "", keywords, function.__annotations__["return"].__name__)
         vars(test)["spec"] = spec
         return cast(F, test)
 
@@ -96,9 +96,9 @@ def spec_of(test: Callable[..., Result]) -> TestSpec:
     return vars(test)["spec"]
 
 
-def _with_parameters(docstring: str, keywords: Mapping[str, Keyword]) -> str:
+def _with_parameters(docstring: str, keywords: Mapping[str, Keyword], returns: str) -> str:
     lines = ["Parameters", "----------"]
     for name, keyword in keywords.items():
         lines += [f"{name} : {keyword.kind}", fill(keyword.text, 100, initial_indent="    ", subsequent_indent="    ")]
-    lines += ["", "Returns", "-------", "Result", "", "Notes\n"]
+    lines += ["", "Returns", "-------", returns, "", "Notes\n"]
     return cleandoc(docstring).replace("Notes\n", "\n".join(lines), 1)

@@ -6,12 +6,7 @@ import numpy as np
 
 from pycit._base import Data, LearnerLike, Option, Rng, check_size
 from pycit._data import as_sample
-from pycit._engine import (
-    Scores,
-    Test,
-    risk_gap,
-    run,
-)
+from pycit._engine import Scores, Test, risk_gap, run
 from pycit._engine.gaps import loss_gaps
 from pycit._joint import joint_family
 from pycit._learners import Learner, as_learner
@@ -63,8 +58,9 @@ def stfr(
 
     Notes
     -----
-    It rejects too often when x makes up for what the reduced learner misses in z. The default learner
-    prevents that: both predictors share one fit on z. By default it cross-fits.
+    `estimate` is the mean loss without x, less that with x. With the default learner both predictors share
+    one fit on z. With another, x can make up for what `reduced_learner` misses in z, and the test then
+    rejects too often. By default it cross-fits on 4 folds.
 
     Examples
     --------

@@ -8,12 +8,7 @@ import numpy as np
 from pycit._base import Data, LearnerLike, Option, Rng
 from pycit._data import as_sample
 from pycit._designs.summands import products
-from pycit._engine import (
-    Outcome,
-    Test,
-    run,
-    studentised_mean,
-)
+from pycit._engine import Outcome, Test, run, studentised_mean
 from pycit._engine.residuals import check_pairs, residuals
 from pycit._learners.fit import numbers
 from pycit._nuisance import HALVES, Fits, Models, Plan
@@ -51,8 +46,8 @@ def wgcm(
 
     Notes
     -----
-    One half of the rows learns the sign, and the other tests the covariance weighted by it. Folds are
-    combined by Bonferroni's rule.
+    One half of the rows learns the sign, and the other tests, one-sided, the covariance weighted by it.
+    Its level rests on the same regressions as `gcm`'s. Folds are combined by Bonferroni's rule.
 
     Examples
     --------
