@@ -16,7 +16,7 @@ from pycit._engine.slopes import effect_names, equivalence, outside, partial_slo
 from pycit._nuisance import LEAVE_OUT, Fits, Models, Plan
 from pycit._product_law import FAR_TAIL
 from pycit._responses import SCALES, RatioScores, hazard_scores, ratio_scores, tested
-from pycit.methods._keywords import KEYWORDS, Keyword, one_of
+from pycit.methods._keywords import Keyword, one_of
 from pycit.methods._spec import specified
 from pycit.results import Effect, Result
 
@@ -38,7 +38,6 @@ _specified = specified(
         'How several columns or levels are combined: "max" takes the most extreme pair, "quadratic" Wald\'s statistic.',
         one_of("max", "quadratic"),
     ),
-    n_resamples=KEYWORDS["n_resamples"]._replace(text='Monte Carlo draws for "max". A single pair needs none.'),
     margin=Keyword(
         "float",
         "Test instead that the effect lies within this distance of zero, or a ratio within this factor of 1 "
@@ -90,7 +89,7 @@ def gcm(
     It holds its level if the product of the two regressions' errors is small, and it misses dependence
     that leaves the residuals uncorrelated. `estimate` is the slope in y = slope * x + f(z) + noise.
     With `scale`, or for censored times, it is a ratio. ``effects()`` has one for each level or column of x.
-    By default each row is predicted from the others.
+    Only the most extreme of several pairs needs `n_resamples`. By default each row is predicted from the others.
 
     Examples
     --------

@@ -148,8 +148,8 @@ KEYWORDS = {
     ),
     "n_repeats": Keyword(
         "int",
-        "Repeat over fresh random splits, and take twice the median p-value. A test that by default has no split "
-        "then cross-fits.",
+        "Repeat over fresh random splits, and take twice the median p-value (in `pcm`, the mean statistic). "
+        "A test that by default has no split then cross-fits.",
         between(1, MAX_REPEATS),
     ),
     "missing": Keyword(

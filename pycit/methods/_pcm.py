@@ -12,7 +12,7 @@ from pycit._learners import Learner
 from pycit._learners.fit import numbers
 from pycit._learners.losses import Loss
 from pycit._nuisance import HALVES, Fits, Models, Plan
-from pycit.methods._keywords import KEYWORDS, refittable
+from pycit.methods._keywords import refittable
 from pycit.methods._spec import specified
 from pycit.results import Result
 
@@ -20,11 +20,7 @@ _LEAST_FLOOR = 0.1  # of the mean square, or one row whose variance is underesti
 _BISECTIONS = 20
 
 
-@specified(
-    symmetric=False,
-    rule=lambda options: refittable(options["learner"], "learner"),
-    n_repeats=KEYWORDS["n_repeats"]._replace(text="Repeat over fresh random splits, and average the statistic."),
-)
+@specified(symmetric=False, rule=lambda options: refittable(options["learner"], "learner"))
 def pcm(
     x: Data,
     y: Data = None,
