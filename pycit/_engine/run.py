@@ -15,13 +15,16 @@ from pycit._engine.scores import Scores
 from pycit._learners import Learner, NuisanceStore
 from pycit._nuisance import Fits, Models, Plan, Split
 from pycit._nuisance.degenerate import Determined, check_classes, without_determined
-from pycit._nuisance.inferred import IF_GROUPED, evident_design, serial_design
+from pycit._nuisance.inferred import Inferred, evident_design, residual_design
+from pycit._nuisance.panels import panel_units
 from pycit._nuisance.report import Report, pooled_diagnostics, usual_settings
+from pycit._nuisance.serial import is_autocorrelated
 from pycit._parallel import fan_out, fit_cost, in_threads, single_threaded_blas
 from pycit.results import Result
 
 _ROWS_WORTH_THREADS = 20_000
 _RANDOM_SPLIT = "The p-value depends on one random split of the rows; n_repeats combines several."
+_IF_GROUPED = "If the rows are only grouped, put the group in z or give cluster=."
 
 Parts = list[tuple[Rows, Rows]]
 
@@ -58,7 +61,7 @@ def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
         if found is None:
             attempt = _Attempt.of(test, sample, plan, models)
             if undeclared and not plan.is_fixed and attempt.reports:
-                found = serial_design(sample, attempt.residuals_in_order(), attempt.both_residuals_in_order)
+                found = attempt.inferred_design(sample)
         if found is not None:
             attempt = _Attempt.of(test, replace(sample, design=found.design), plan, models)
             attempt = replace(attempt, outcome=attempt.outcome.noting(found.note))
@@ -93,7 +96,22 @@ class _Attempt:
             outcome = Outcome(0.0, "not computed", 1.0, "not needed", "two-sided", notes=(note,))
             return cls(replace(outcome, null_text=test.null_text), [], fits, sample, order, parts)
 
-    def residuals_in_order(self) -> dict[str, Array]:
+    def inferred_design(self, given: Sample) -> Inferred | None:
+        """From the test's own residuals. Where it lacks some, those at hand or the values say whether to fit them."""
+        own = self._own_residuals()
+        if len(own) == 2 and _sizes(self.parts, len(given))[1] == len(given):
+            return residual_design(given, own["x"], own["y"])
+        x, y = (dense - dense.mean(axis=0) for dense in (given.x.dense(), given.y.dense()))
+        if not is_autocorrelated(own.get("x", x), own.get("y", y)) and panel_units(given.z, x, y) is None:
+            return None
+        try:
+            scores = residuals_of_all_rows(self.fits)
+        except Determined:
+            return None
+        rows = slice(None) if self.order is None else _positions(self.order)
+        return residual_design(given, scores.left[rows], scores.right[rows])
+
+    def _own_residuals(self) -> dict[str, Array]:
         """Those of x and y that the test found on its way, in the user's order; zero where a row was not tested."""
         found: dict[str, Array] = {}
         for (_, rows), report in zip(self.parts, self.reports, strict=False):
@@ -101,10 +119,6 @@ class _Attempt:
                 whole = found.setdefault(role, np.zeros((len(self.sample), values.shape[1])))
                 whole[rows if self.order is None else self.order[rows]] = values
         return found
-
-    def both_residuals_in_order(self) -> list[Array]:
-        scores = residuals_of_all_rows(self.fits)
-        return [side if self.order is None else side[_positions(self.order)] for side in (scores.left, scores.right)]
 
     def result(self, test: Test, inferred: bool) -> Result:
         outcome, plan, sample, parts = self.outcome, self.fits.plan, self.sample, self.parts
@@ -124,6 +138,8 @@ class _Attempt:
         if design.units is None or not self.reports:
             return None
         if pair is None or len(pair[0]) < len(self.sample):
+            if not design.ordered:
+                return None  # only a series has a check that is worth a further fit
             pair = residuals_of_all_rows(self.fits).residuals
         assert pair is not None
         summands = Summands(*pair, weights=design.weights, corrected=self.fits.plan.tolerance is not None)
@@ -132,7 +148,7 @@ class _Attempt:
         except ValueError as error:
             if not inferred:
                 raise
-            warn(f"{error} {IF_GROUPED}")
+            warn(f"{error} {_IF_GROUPED}")
         return summands
 
 

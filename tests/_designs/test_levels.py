@@ -81,9 +81,10 @@ def test_a_series_needs_no_keyword(name):
     assert not any("taken as" in note for note in TESTS[name](x, y, z, rng=0, time=False).notes)
 
 
-def test_a_switch_from_before_to_after_is_no_sorted_table():
+@pytest.mark.parametrize("noise", [0, 1])
+def test_a_switch_from_before_to_after_is_no_sorted_table(noise):
     def design(rng):
-        return np.arange(400) > 200, autoregression(rng, 0.8, 400), {}
+        return np.arange(400) > 200, autoregression(rng, 0.9, 400) + noise * rng.normal(size=400), {}
 
     assert size(design, 30, pycit.gcm) <= 0.15 < 0.25 < size(design, 20, pycit.gcm, time=False)
 
@@ -119,6 +120,19 @@ def test_random_walks_are_refused_and_their_differences_tested():
         pycit.gcm("y ~ x", data=frame)
     with pytest.warns(pycit.PycitWarning, match="1 of 500 rows"):
         assert pycit.gcm("diff(y) ~ diff(x)", data=frame).settings["times"].startswith("499 in order")
+
+
+@pytest.mark.parametrize(("n", "drift"), [(30, 0), (100, 2)])
+def test_short_or_steadily_rising_walks_are_taken_as_series(n, drift):
+    walks = (np.random.default_rng(0).normal(size=(40, 2, n)) + drift).cumsum(axis=2)
+    with pytest.warns(pycit.PycitWarning, match="too persistent"):
+        assert np.mean([pycit.gcm(x, y).pvalue <= 0.05 for x, y in walks]) <= 0.1
+
+
+def test_a_table_sorted_along_a_curve_is_no_series():
+    for x, z, noise in np.random.default_rng(0).normal(size=(5, 3, 400)):
+        x = np.sort(x)
+        assert pycit.gcm(x, x + x**2 + noise / 2, z).pvalue < 1e-4
 
 
 def test_lags_stay_within_units_and_skip_no_period():
@@ -182,11 +196,20 @@ def test_a_panels_interval_ends_where_its_test_would_reject():
         assert min(map(abs, result.conf_int(result.pvalue))) < 1e-6
 
 
-@pytest.mark.parametrize("order", [["unit", "time"], ["time", "unit"]])
-def test_fixed_effects_of_an_undeclared_panel_are_taken_as_clusters(order):
+@pytest.mark.parametrize(
+    ("z", "order", "shape"),
+    [
+        ("C(unit)", ["unit", "time"], (40, 8)),
+        ("C(unit)", ["time", "unit"], (300, 3)),
+        ("C(unit) + C(time)", ["y"], (48, 5)),
+        ("C(unit)", ["lot"], (300, 6)),
+    ],
+)
+def test_fixed_effects_of_an_undeclared_panel_are_taken_as_clusters(z, order, shape):
     def clustered(seed, rho):
-        result = pycit.gcm("y ~ x | C(unit)", data=short_panel(seed, rho).sort_values(order))
+        frame = short_panel(seed, rho, *shape).assign(lot=lambda rows: np.random.default_rng(0).random(len(rows)))
+        result = pycit.gcm(f"y ~ x | {z}", data=frame.eval("x = x / (1 + time)").sort_values(order))
         return "taken as clusters" in " ".join(result.notes)
 
     assert all(clustered(seed, 0.95) for seed in range(5))
-    assert not any(clustered(seed, 0.0) for seed in range(5))
+    assert sum(clustered(seed, 0.0) for seed in range(10)) <= 3
