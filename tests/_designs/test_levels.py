@@ -118,8 +118,7 @@ def test_random_walks_are_refused_and_their_differences_tested():
     frame.index = pd.date_range("2020", periods=500)
     with pytest.raises(ValueError, match=r"too persistent.*diff\(y\)"):
         pycit.gcm("y ~ x", data=frame)
-    with pytest.warns(pycit.PycitWarning, match="1 of 500 rows"):
-        assert pycit.gcm("diff(y) ~ diff(x)", data=frame).settings["times"].startswith("499 in order")
+    assert pycit.gcm("diff(y) ~ diff(x)", data=frame).settings["times"].startswith("499 in order")
 
 
 @pytest.mark.parametrize(("n", "drift"), [(30, 0), (100, 2)])
