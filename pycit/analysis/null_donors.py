@@ -7,6 +7,7 @@ from pycit._designs import Design
 from pycit._designs.jackknife import compact, totals_by
 
 _NEIGHBOURS = 20
+_LEAST_SHIFT = 0.1  # of the periods
 
 
 def donors_for(place: Array, design: Design) -> "Neighbours | Rotation":
@@ -21,8 +22,7 @@ class Neighbours:
         from scipy.spatial import KDTree
 
         cluster = design.units
-        self._clustered = cluster is not None
-        self.description = f"{'whole clusters' if self._clustered else 'rows'} with similar z"
+        self.description = f"{'rows' if cluster is None else 'whole clusters'} with similar z"
         self._unit = np.arange(len(place)) if cluster is None else np.unique(cluster, return_inverse=True)[1]
         keys = [self._unit] if design.periods is None else [design.periods, self._unit]
         self._order, self._sizes = np.lexsort(keys), np.bincount(self._unit)
@@ -43,9 +43,7 @@ class Neighbours:
         return rows, rng.choice([-1.0, 1.0], n_units)[self._unit]
 
     def average(self, values: Array) -> Array:
-        """The mean of each row's donors; zero with clusters, whose classes follow one donor instead."""
-        if self._clustered:
-            return np.zeros_like(values)
+        """The mean of each unit's neighbours."""
         return sum(values[donors] for donors in self._neighbours.T) / self._neighbours.shape[1]
 
 
@@ -56,14 +54,15 @@ class Rotation:
 
     def __init__(self, periods: Array) -> None:
         self._order = np.argsort(periods, kind="stable")
+        # It moves by whole periods, so that rows which share one stay together.
+        starts = np.unique(periods[self._order], return_index=True)[1]
+        least = max(round(_LEAST_SHIFT * len(starts)), 1)
+        self._shifts = starts[least : len(starts) - least + 1]
 
     def draw(self, rng: np.random.Generator) -> tuple[Array, Array]:
-        n, rows = len(self._order), np.empty_like(self._order)
-        rows[self._order] = np.roll(self._order[:: rng.choice([-1, 1])], rng.integers(n // 10, n - n // 10))
-        return rows, np.full(n, rng.choice([-1.0, 1.0]))
-
-    def average(self, values: Array) -> Array:
-        return np.zeros_like(values)
+        rows = np.empty_like(self._order)
+        rows[self._order] = np.roll(self._order[:: rng.choice([-1, 1])], rng.choice(self._shifts))
+        return rows, np.full(len(rows), rng.choice([-1.0, 1.0]))
 
 
 class SharedShocks:

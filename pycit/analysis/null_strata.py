@@ -15,8 +15,10 @@ class StrataNull:
     """The test sees the moved z, given which the null holds. Clusters trade places whole."""
 
     def __init__(self, sample: Sample) -> None:
-        if sample.design.ordered:
-            raise ValueError("null='strata' shuffles rows, which would undo their order in time. Use null='residuals'.")
+        if sample.design.periods is not None or sample.design.crossed_units is not None:
+            raise ValueError(
+                "null='strata' would undo the rows' order in time, or their second clustering. Use null='residuals'."
+            )
         units = np.arange(len(sample)) if sample.design.units is None else sample.design.units
         for n_values in range(_MOST_GRID_VALUES, 1, -1):
             z = _on_grid(sample.z, sample.z, n_values)

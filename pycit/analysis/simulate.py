@@ -57,8 +57,8 @@ def simulate_size(
     n_jobs : int, optional
         Cores. It never changes a result.
     **options
-        Passed to the test. The responses keep the dependence between rows, declared or not: whole clusters are
-        exchanged, and a series is moved in time.
+        Passed to the test. The default responses keep the dependence within clusters and over time, also where
+        it is only inferred.
 
     Returns
     -------

@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import signal, stats
 from scipy.optimize import approx_fprime
 
 import pycit
 from pycit._data import as_sample
 from pycit.analysis import null_surface
+from pycit.analysis.null_copula import _tetrachoric_terms
 from pycit.analysis.null_residuals import ResidualNull
 from pycit.analysis.null_strata import StrataNull
 from pycit.results.simulation import _judge_size, rejection_rate
@@ -64,6 +65,48 @@ def test_clusters_stay_whole(null, binary):
     drawn = np.concatenate([responses.draw(rng).y.values.reshape(4, 60) for _ in range(20)], axis=1)
     assert np.corrcoef(drawn)[0, 1] > 0.6
     assert pycit.simulate_size(sample, null=null, n_sim=100, **LINEAR, **RUN).rate < 0.15
+
+
+def _dependent_rows(kind, rng, n=480):
+    """A design's keywords, and normal noise of which neighbouring rows have a correlation of 0.6."""
+    if kind == "series":
+        return {"time": np.arange(n)}, signal.lfilter([0.8], [1, -0.6], rng.normal(size=n))
+    group = np.arange(n) // 8
+    noise = 0.6**0.5 * rng.normal(size=n // 8)[group] + 0.4**0.5 * rng.normal(size=n)
+    return {"cluster" if kind == "clusters" else "time": group}, noise
+
+
+@pytest.mark.parametrize("kind", ["clusters", "series", "periods"])
+def test_classes_are_as_dependent_as_the_real_ones(kind):
+    rng = np.random.default_rng(0)
+    (design, noise), (x, z) = _dependent_rows(kind, rng), rng.normal(size=(2, 480))
+    null = ResidualNull(as_sample(x, 1.0 * (z + noise > 0), z, **design))
+    drawn = np.array([null.draw(rng).y.values[:, 0] for _ in range(100)]) - stats.norm.cdf(z)
+    real = (z + noise > 0) - stats.norm.cdf(z)
+    assert np.mean(drawn[:, 1:] * drawn[:, :-1]) == pytest.approx(np.mean(real[1:] * real[:-1]), rel=0.2)
+
+
+def test_the_tetrachoric_series_gives_the_bivariate_normal_covariance():
+    first, second = _tetrachoric_terms(np.array([0.1, 0.7]))
+    both = stats.multivariate_normal(cov=[[1, 0.6], [0.6, 1]]).cdf(stats.norm.ppf([0.1, 0.7]))
+    assert first * second @ 0.6 ** np.arange(1, len(first) + 1) == pytest.approx(both - 0.07, abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["clusters", "series", "weights"])
+def test_the_spread_follows_z_and_the_weights_in_any_design(kind):
+    rng = np.random.default_rng(0)
+    x, z, u, noise = rng.normal(size=(4, 480))
+    design, noise, u = ({"weights": np.exp(u)}, noise, u) if kind == "weights" else (*_dependent_rows(kind, rng), z)
+    null = ResidualNull(as_sample(x, np.exp(u / 2) * noise, z, **design))
+    spread = np.std([null.draw(rng).y.values[:, 0] for _ in range(50)], axis=0)
+    assert np.polyfit(u, np.log(spread), 1)[0] == pytest.approx(0.5, abs=0.12)
+
+
+def test_weights_that_follow_x_do_not_make_the_responses_depend_on_it():
+    x, rng = A > 0, np.random.default_rng(0)
+    null = ResidualNull(as_sample(x, Z + np.where(x, 3, 1) * B, Z, weights=1.0 + x))
+    spread = np.std([null.draw(rng).y.values[:, 0] for _ in range(50)], axis=0)
+    assert spread[x].mean() == pytest.approx(spread[~x].mean(), rel=0.15)
 
 
 def test_strata_shuffle_y_on_the_papers_grid():
