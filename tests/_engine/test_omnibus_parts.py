@@ -6,6 +6,7 @@ from scipy import stats
 
 from pycit._data import as_sample
 from pycit._engine.omnibus.functions import polynomials
+from pycit._engine.omnibus.modifiers import Modifiers
 from pycit._engine.omnibus.search import Search
 from pycit._engine.omnibus.sides import Sides
 from pycit._engine.omnibus.together import chi_square_mixture_tail
@@ -43,3 +44,11 @@ def test_the_weights_sum_to_one_and_the_screen_finds_the_strongest_part(seed):
     parts = list(search.promising(np.inf))
     assert len(parts) == search.n_parts and sum(part.weight for part in parts) == pytest.approx(1)
     assert search.strongest().adjusted == min(search.test(part).adjusted for part in parts)
+
+
+def test_a_product_of_independent_columns_is_uncorrelated_with_each_of_them():
+    z = np.random.default_rng(0).normal(size=(20_000, 3))
+    modifiers = Modifiers(as_sample(z[:, 0] ** 2, z[:, 1] ** 2, z).z, [])
+    products = [k for k, term in enumerate(modifiers.terms) if len(term.factors) > 1]
+    assert max(len(modifiers.terms[k].sources) for k in products) == 3
+    assert np.abs(modifiers.at(slice(None))[products] @ z / len(z)).max() < 0.04

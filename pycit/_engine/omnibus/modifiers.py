@@ -1,7 +1,7 @@
 """Functions of z along which a dependence may change."""
 
 from collections.abc import Hashable
-from functools import cache
+from functools import cache, reduce
 from itertools import combinations, combinations_with_replacement
 from math import comb
 from typing import NamedTuple
@@ -18,11 +18,11 @@ from pycit._nuisance.degenerate import ROUNDING
 
 _SCALING_ROWS = 10_000
 _LEAST_LEVEL_ROWS, _LEAST_LEVEL_SHARE = 20, 0.005
-_BOUND = 2.5  # in standard deviations
+_BOUND = 2.5  # the standard deviations that tanh takes as one
 _PRODUCTS_A_DEGREE = 10
 _MAX_CURVED_COLUMNS = 40
-_JOINT_DISCOUNT = 0.5
-_ALIKE = 0.8  # a correlation
+_JOINT_DISCOUNT = 0.5  # the products' weight, against that of the waves of their order
+_ALIKE = 0.8  # a prediction's correlation with a column of z, from which it is left out
 
 
 class Source(NamedTuple):
@@ -40,13 +40,19 @@ class Modifier(NamedTuple):
     sources: tuple[int, ...]
     weight: float
 
+    @property
+    def factors(self) -> list[tuple[int, int]]:
+        """Each source with its degree."""
+        return [(j, self.sources.count(j)) for j in set(self.sources)]
+
 
 class Modifiers:
-    """Each is bounded, with a mean of 0 and a variance of 1 on a spread of the rows."""
+    """Each is bounded, with a mean of 0 and a variance of 1 on evenly spaced rows."""
 
     def __init__(self, z: Columns, predictions: list[tuple[str, Array]]) -> None:
         n, some = len(z), slice(None, None, -(-len(z) // _SCALING_ROWS))
         self._z, self.sources, self._numbers = z, list[Source](), list[Array]()
+        self._dtype = np.float32 if n > _SCALING_ROWS else np.float64  # any function of z is valid, however rounded
         if numbers := [j for j in z.informative if len(z.levels[j] or ()) <= 2]:
             self._add_numbers(z.select(numbers), some)
         own = np.array([values[some] for values in self._numbers])
@@ -61,7 +67,8 @@ class Modifiers:
             self._levels += [(j, code) for code in common]
             self.sources += [Source(z.names[j], str((z.levels[j] or ())[code]), 1 / len(common)) for code in common]
         self.terms = self._terms(n, range(len(numbers), len(self._numbers)))
-        self._means = [self._source(j, some).mean() for j in range(len(self.sources))]
+        # Each factor is centred, so that a product holds no effect of one column alone.
+        self._means = {factor: self._wave(*factor, some).mean() for term in self.terms for factor in term.factors}
         values = self._unscaled(self.terms, some)
         self._centre, spread = values.mean(axis=1, keepdims=True), values.std(axis=1, keepdims=True)
         self._scale = 1 / np.where(spread > ROUNDING, spread, np.inf)
@@ -81,12 +88,12 @@ class Modifiers:
         return [tuple(self.sources[j][:2] for j in term.sources) for term in self.terms]
 
     def one(self, k: int) -> Array:
-        return self.at(slice(None), slice(k, k + 1))[0]
+        return self.at(slice(None), slice(k, k + 1))[0].astype(float)
 
     def _add_numbers(self, columns: Columns, some: slice) -> None:
         """Each is kept in (-1, 1), by a map that loses nothing."""
         scaler = Scaler(sampled := columns.take(some))
-        bounded = np.empty(columns.values.shape[::-1], np.float32 if len(columns) > _SCALING_ROWS else float)
+        bounded = np.empty(columns.values.shape[::-1], self._dtype)
         for rows in row_tiles(len(columns), _SCALING_ROWS):
             bounded[:, rows] = np.tanh(scaler(columns.take(rows)).warped / _BOUND)
         self._numbers += list(bounded)
@@ -95,22 +102,21 @@ class Modifiers:
         ):
             self.sources.append(Source(name, None if count > 2 else str(levels[1]) if levels else f"{top:g}", 1, count))
 
-    def _source(self, j: int, rows: slice) -> Array:
-        if j < len(self._numbers):
-            return self._numbers[j][rows]
-        column, code = self._levels[j - len(self._numbers)]
-        return self._z.values[rows, column] == code
+    def _wave(self, j: int, degree: int, rows: slice) -> Array:
+        if j >= len(self._numbers):
+            column, code = self._levels[j - len(self._numbers)]
+            return np.asarray(self._z.values[rows, column] == code, self._dtype)
+        source = self._numbers[j][rows]
+        return source if degree == 1 else np.cos((degree * np.pi / 2) * (1 - source))
 
     def _unscaled(self, terms: list[Modifier], rows: slice) -> Array:
         @cache
-        def wave(j: int, degree: int) -> Array:
-            source = self._source(j, rows)
-            return source - self._means[j] if degree == 1 else np.cos((degree * np.pi / 2) * (1 - source))
+        def centred(factor: tuple[int, int]) -> Array:
+            return self._wave(*factor, rows) - self._means[factor]
 
-        values = np.ones((len(terms), len(range(len(self._z))[rows])))
+        values = np.empty((len(terms), len(range(len(self._z))[rows])), self._dtype)
         for out, term in zip(values, terms, strict=True):
-            for j in set(term.sources):
-                out *= wave(j, term.sources.count(j))
+            out[:] = reduce(np.multiply, map(centred, term.factors))
         return values
 
     def _terms(self, n: int, means: range) -> list[Modifier]:
