@@ -19,6 +19,7 @@ _LEAST_STRATUM = 12
 _MAX_DOUBLINGS = 20
 _TANGENTS = 24
 _LOPSIDED = 0.2  # squared skewness over kurtosis, which is 0 for a symmetric law and 1 for a Poisson one
+_SPARSE = 0.1  # the sum's kurtosis, which is about one over the number of large products that are expected
 _POOLED_SHARE = 0.2  # of the law comes from all rows, so that a coincidence that no stratum allows stays possible
 
 
@@ -38,7 +39,7 @@ class Tolerance:
         t = np.linspace(0, self.reach, 11)[:, None, None]
         error = np.abs(skewness) * t**3 / 3 - (kurtosis - 6 / n) * t**4 / 12
         # The expansion fails where less than one jump is expected; such jumps all lie on one side.
-        lopsided = (skewness**2 > _LOPSIDED * kurtosis) & (kurtosis > 0.1)
+        lopsided = (skewness**2 > _LOPSIDED * kurtosis) & (kurtosis > _SPARSE)
         return (error.max(axis=0) > self.log_error) | lopsided
 
 

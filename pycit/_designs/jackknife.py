@@ -24,6 +24,11 @@ def totals_by(codes: Array, values: Array) -> Array:
     return np.column_stack([np.bincount(codes, column) for column in values.T])
 
 
+def means_by(codes: Array, values: Array) -> Array:
+    """Rows x columns: the means of each row's group."""
+    return (totals_by(codes, values) / np.maximum(np.bincount(codes), 1)[:, None])[codes]
+
+
 def jackknife_terms(codes: Array, summands: Summands) -> tuple[Array, Array]:
     """Rows x scores whose totals by unit have a sum of squares that is the variance; and its degrees of freedom.
 
@@ -66,11 +71,8 @@ def _simulated_df(shares: Array, variances: Array, bias: float) -> float:
     from scipy.special import stdtridf
 
     order = np.argsort(-variances.round(9) - shares.round(9), kind="stable")
-    large, small, growth = (
-        order[:_SIMULATED_UNITS],
-        order[_SIMULATED_UNITS:],
-        1 / (1 - np.minimum(shares, _LARGEST_SHARE)),
-    )
+    large, small = order[:_SIMULATED_UNITS], order[_SIMULATED_UNITS:]
+    growth = 1 / (1 - np.minimum(shares, _LARGEST_SHARE))
     totals = _normals()[: len(large) + 1] * np.sqrt(np.append(variances[large], variances[small].sum()))[:, None]
     sums = totals.sum(axis=0)
     squares = (

@@ -17,6 +17,7 @@ _UNIT_ROOT = 14.0  # a random walk exceeds it one time in twenty
 _MILD_FACTOR = 3.0  # below this, a series is short rather than persistent
 _FLATNESS = 0.8  # the scores' spectrum over the cosines that are used, against its value at zero
 _LEAST_BLOCKS = 12
+_LEAST_CAPTURED = 0.1  # of the long-run variance, so that no correction exceeds a factor of ten
 TOO_PERSISTENT = (
     "x and y are too persistent along the rows to test, as series near a unit root are. "
     "Test their differences: 'diff(y) ~ diff(x) | diff(z)'."
@@ -78,7 +79,9 @@ class Serial(Grouped):
         flat = int(np.argmin(np.append(shares >= _FLATNESS, False)))
         count = max(1, min(flat, round(len(spectrum) / spectrum[0] / _EFFECTIVE_TIMES_A_COSINE)))
         # A short series seems less persistent than it is.
-        return count, float(np.clip(shares[count - 1], 0.1, 1) / (1 + 3 * (spectrum[0] - 1) / len(spectrum)))
+        return count, float(
+            np.clip(shares[count - 1], _LEAST_CAPTURED, 1) / (1 + 3 * (spectrum[0] - 1) / len(spectrum))
+        )
 
     def _spectrum(self, summands: Summands) -> Array:
         """Of a product of independent series, at each cosine: Bartlett's formula, for the most persistent columns."""

@@ -9,6 +9,7 @@ from pycit._base import Array, child_seed
 from pycit._chunks import row_tiles
 from pycit._data import Columns
 from pycit._data.checks import MAX_LEVELS
+from pycit._designs.jackknife import means_by
 from pycit._designs.summands import products
 from pycit._kernels.streams import normals
 from pycit._learners.kernel_ridge import gaussian_kernel, landmark_root
@@ -51,8 +52,8 @@ class StratumDraws:
         counts = np.bincount(strata)
         self._starts, self._counts = (counts.cumsum() - counts)[strata], counts[strata]
         order = np.argsort(strata, kind="stable")
-        self._pool = np.ascontiguousarray((rx - _means_by(strata, rx))[order].T, np.float32)
-        implied = (_means_by(strata, rx**2).T @ self._ry**2).ravel()
+        self._pool = np.ascontiguousarray((rx - means_by(strata, rx))[order].T, np.float32)
+        implied = (means_by(strata, rx**2).T @ self._ry**2).ravel()
         # Widened to the sum of squares that was seen, less the part that a large sum brings with it.
         jumps = np.outer((rx**3).mean(axis=0), (self._ry**3).mean(axis=0)).ravel()
         seen = (self.scores**2).sum(axis=0) - np.maximum(self.scores.sum(axis=0) * jumps, 0)
@@ -64,11 +65,6 @@ class StratumDraws:
         for pool, widening in zip(self._pool, self._widening, strict=True):
             drawn = pool.take(donors)
             yield from ((fixed, drawn) for fixed in (self._ry[rows] * widening).T)
-
-
-def _means_by(strata: Array, values: Array) -> Array:
-    counts = np.maximum(np.bincount(strata), 1)
-    return np.column_stack([(np.bincount(strata, column) / counts)[strata] for column in values.T])
 
 
 class KernelForm:

@@ -1,4 +1,4 @@
-"""The first driver: studentised means of scores."""
+"""Studentised means of scores, alone and together."""
 
 from dataclasses import replace
 from math import inf, sqrt
@@ -12,7 +12,7 @@ from pycit._engine.scores import Scores
 from pycit._product_law import sum_moments
 from pycit.results import Effect
 
-_RANK_TOLERANCE = 1e-9
+RANK_TOLERANCE = 1e-9  # an eigenvalue of a correlation matrix
 
 
 def t_outcome(statistic: float, alternative: str, df: float) -> Outcome:
@@ -50,7 +50,7 @@ def risk_gap(scores: Scores, seed: int = 0, student: bool = False) -> Outcome:
 
 
 def standardised(scores: Scores) -> tuple[Array, Array, float, bool]:
-    """Each varying product's studentised mean or normal score, their correlation, t's df, and whether the latter."""
+    """For the products that vary: their statistics, their correlation, t's df, and whether the saddlepoint was used."""
     used = scores.left.any(axis=0)
     scores = replace(scores.mapped(lambda left: left[:, used]), right=scores.right[:, scores.right.any(axis=0)])
     left, right, values = scores.summands.weighted(scores.left), scores.right, scores.matrix()
@@ -64,11 +64,11 @@ def standardised(scores: Scores) -> tuple[Array, Array, float, bool]:
     if not scores.is_irregular():
         return _on_common_df(values.sum(axis=0)[varies] / errors, df[varies]), correlation, common, False
     # The fewer the rows that carry each product, the less their own correlations can be trusted.
-    doubt = min(1.0, len(errors) * sum_moments(left, right, len(left) / scores.repetition())[1].max())
+    shrinkage = min(1.0, len(errors) * sum_moments(left, right, len(left) / scores.repetition())[1].max())
     units = [side / np.linalg.norm(side, axis=0) for side in (left, right)]
     independent = np.kron(*(unit.T @ unit for unit in units))[np.ix_(varies, varies)]
     means = _on_common_df(scores.normal_scores()[varies], df[varies])
-    return means, doubt * independent + (1 - doubt) * correlation, common, True
+    return means, shrinkage * independent + (1 - shrinkage) * correlation, common, True
 
 
 def _on_common_df(statistics: Array, df: Array) -> Array:
@@ -80,13 +80,19 @@ def _on_common_df(statistics: Array, df: Array) -> Array:
     return np.sign(statistics) * -stdtrit(df.max(), np.maximum(stdtr(df, -np.abs(statistics)), 1e-100))
 
 
+def as_normal(statistics: Array, df: float) -> Array:
+    """The standard normal statistics with the same p-values as these t statistics."""
+    if df == inf:
+        return statistics
+    from scipy.special import ndtri
+
+    return np.sign(statistics) * -ndtri([tail(abs(statistic), "greater", df) for statistic in statistics])
+
+
 def largest_mean(scores: Scores, alternative: str, n_resamples: int, seed: int) -> Outcome:
     """The most extreme product, against the joint normal law of them all."""
     means, correlation, df, irregular = standardised(scores)
-    if df < inf:
-        from scipy.special import ndtri
-
-        means = np.sign(means) * -ndtri([tail(abs(mean), "greater", df) for mean in means])
+    means = as_normal(means, df)
     name = "largest normal score" if irregular or df < inf else "largest studentised mean"
     return replace(largest_normal(means, correlation, name, alternative, n_resamples, seed), joint=(means, correlation))
 
@@ -97,7 +103,7 @@ def quadratic_mean(scores: Scores) -> Outcome:
 
     means, correlation, df, _ = standardised(scores)
     values, vectors = np.linalg.eigh(correlation)
-    kept = values > _RANK_TOLERANCE
+    kept = values > RANK_TOLERANCE
     statistic, rank = float(((means @ vectors)[kept] ** 2 / values[kept]).sum()), int(kept.sum())
     if rank >= min(df, len(scores.sample) - 1):
         raise ValueError(

@@ -1,6 +1,5 @@
 """One result from those of several imputations."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf, isfinite, isnan, nan, sqrt
@@ -8,14 +7,14 @@ from math import inf, isfinite, isnan, nan, sqrt
 import numpy as np
 
 from pycit._base import Array, Options
-from pycit._engine.means import t_outcome
+from pycit._engine.means import RANK_TOLERANCE, t_outcome
 from pycit._engine.model_error import robustness
 from pycit._engine.outcome import SMALLEST_PVALUE, Outcome, tail
 from pycit._engine.slopes import equivalence
+from pycit._nuisance.report import usual_settings
 from pycit.results import Effect, Result
 from pycit.results.profile import Profile
 
-_RANK_TOLERANCE = 1e-9
 _WALD_ERROR = 0.25  # in the statistic at two standard errors, beyond which an estimate is not near enough to normal
 _OF_ONE_FRAME = ("error_to_explain", "robustness_value")
 
@@ -43,7 +42,7 @@ def pooled(results: Sequence[Result], options: Options) -> Result:
 
 
 def untested(results: Sequence[Result]) -> Result | None:
-    """The result that stands for all where there is nothing to pool: the only one, or one that z left no test."""
+    """Where there is nothing to pool: the only result, or one in which z determines x or y."""
     return results[0] if len(results) == 1 else next((r for r in results if r.statistic_name == "not computed"), None)
 
 
@@ -52,10 +51,7 @@ def joined(results: Sequence[Result], outcome: Outcome, lost: float) -> Result:
     first, m = results[0], len(results)
     keys = [key for key in first.diagnostics if key not in _OF_ONE_FRAME and all(key in r.diagnostics for r in results)]
     diagnostics = {key: float(np.mean([result.diagnostics[key] for result in results])) for key in keys}
-    usual = {
-        key: Counter(r.settings.get(key, text) for r in results).most_common(1)[0][0]
-        for key, text in first.settings.items()
-    }
+    usual = usual_settings([result.settings for result in results])
     outcome = replace(
         outcome,
         pvalue=min(1.0, outcome.pvalue * first.pvalue_factor),
@@ -146,11 +142,11 @@ def _pooled_joint(results: Sequence[Result], alternative: str) -> tuple[Outcome,
             best, pvalue=min(1.0, len(mean) * best.pvalue), statistic_name=name, reference=reference
         ), lost.max()
     values, vectors = np.linalg.eigh(np.mean([joint[1] for joint in joints], axis=0))
-    rank = int(np.count_nonzero(values > _RANK_TOLERANCE))
+    rank = int(np.count_nonzero(values > RANK_TOLERANCE))
     whitened = scores @ vectors[:, -rank:] / np.sqrt(values[-rank:])
     increase = (1 + 1 / m) * float(whitened.var(axis=0, ddof=1).mean())
     statistic, t = float((whitened.mean(axis=0) ** 2).mean()) / (1 + increase), rank * (m - 1)
-    if increase < sqrt(_RANK_TOLERANCE):
+    if increase < sqrt(RANK_TOLERANCE):
         df2, pvalue = inf, chdtrc(rank, rank * statistic)
     else:
         df2 = (

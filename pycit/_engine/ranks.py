@@ -1,4 +1,4 @@
-"""The second driver: a statistic's rank among resampled ones."""
+"""A statistic's rank among resampled ones."""
 
 from collections.abc import Callable
 from functools import partial

@@ -37,10 +37,8 @@ def residual_products(fits: Fits, part: Part, x: Array, x_fit: OutOfFold, y_fit:
     y = sample.y.dense()
     if x_fit.leverage is not None and y_fit.leverage is not None:
         leverage = min(x_fit.leverage.mean(axis=1), y_fit.leverage.mean(axis=1), key=np.sum)
-    pair, fitted = (
-        (residual(x, x_fit, sample.design), residual(y, y_fit, sample.design)),
-        np.hstack([x_fit.smooth(x), y_fit.smooth(y)]),
-    )
+    pair = residual(x, x_fit, sample.design), residual(y, y_fit, sample.design)
+    fitted = np.hstack([x_fit.smooth(x), y_fit.smooth(y)])
     left_out = None if x_fit.fitted is None else (x - x_fit.prediction) * pair[0].any(axis=0)
     return Scores(sample, None, *pair, fitted, fits.plan.tolerance, leverage, left_out, pair)
 
@@ -57,13 +55,13 @@ def with_first_levels(residual: Array, role: Columns) -> Array:
 
 
 def residual(target: Array, fit: OutOfFold, design: Design) -> Array:
-    """What the scores take of a fit."""
+    """A left-out residual times sqrt(1 - leverage); or, where whole units were left out, the in-sample one."""
     residual = target - (fit.prediction if fit.fitted is None else fit.fitted)
     if design.units is not None:
         # Predictions from other units all share those units' mean error.
         residual -= np.average(residual, axis=0, weights=design.weights)
     if fit.leverage is not None:
-        residual *= np.sqrt(1 - fit.leverage)  # gives the rows that are hard to predict their due weight
+        residual *= np.sqrt(1 - fit.leverage)  # which gives every row the noise's own variance
     if target.shape[1] > 1:
         residual[:, is_rounding(residual, target)] = 0  # a level that z determines
     return residual

@@ -63,7 +63,10 @@ def run(test: Test, sample: Sample, plan: Plan, models: Models) -> Result:
             if undeclared and not plan.is_fixed and attempt.reports:
                 found = attempt.inferred_design(sample)
         if found is not None:
-            attempt = _Attempt.of(test, replace(sample, design=found.design), plan, models)
+            try:
+                attempt = _Attempt.of(test, replace(sample, design=found.design), plan, models)
+            except ValueError as error:  # it may speak of clusters that the user never gave
+                raise ValueError(f"{error} {found.note}") from error
             attempt = replace(attempt, outcome=attempt.outcome.noting(found.note))
         return attempt.result(test, inferred=found is not None)
 
@@ -122,7 +125,8 @@ class _Attempt:
 
     def result(self, test: Test, inferred: bool) -> Result:
         outcome, plan, sample, parts = self.outcome, self.fits.plan, self.sample, self.parts
-        settings = {"split": plan.describe(len(parts), sample.design)} | usual_settings(self.reports)
+        settings = {"split": plan.describe(len(parts), sample.design)}
+        settings |= sorted(usual_settings([report.settings for report in self.reports]).items())
         settings |= _describe(sample, self.fits.models) | sample.design.describe(self._summands(inferred))
         if plan.is_random and self.reports:
             outcome = outcome.noting(_RANDOM_SPLIT)

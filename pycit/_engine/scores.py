@@ -84,8 +84,8 @@ class Scores:
         from scipy.special import ndtri, stdtrit
 
         df = inf if self.sample.design.units is None else self.variance().df.min()
-        doubt = 1.0 if df == inf else stdtrit(df, _WIDENED_LEVEL) / ndtri(_WIDENED_LEVEL)
-        return float(self.inflation().mean() * doubt**2)
+        t_over_normal = 1.0 if df == inf else stdtrit(df, _WIDENED_LEVEL) / ndtri(_WIDENED_LEVEL)
+        return float(self.inflation().mean() * t_over_normal**2)
 
     def repetition(self) -> float:
         return self.sample.design.repetition(self.summands)

@@ -7,7 +7,9 @@ from pycit._data import Columns, Sample
 from pycit._learners.folds import class_codes, within_one_unit
 
 _FEW_ROWS_A_LEVEL = 10
-_TOO_FEW_TO_SPLIT = 5
+_TOO_FEW_TO_SPLIT = 5  # rows a level
+_FEW_LEVELS = 5  # so many are never thin, however few the rows
+_LEAST_UNIT_EFFECTS, _LEAST_SHARE_OF_ROWS = 3, 0.05  # fewer clusters may be singled out by chance
 _UNSEEN_ROWS = 1.0  # times the root of all the rows, which would bias a statistic by about as much
 
 
@@ -23,7 +25,7 @@ def has_unit_effects(sample: Sample) -> bool:
         elif _is_cluster_number(sample.z.values[:, j], units):
             singled_out[:] = True
     sizes = np.bincount(units)[singled_out]
-    return bool((sizes > 1).sum() >= 3 or sizes[sizes > 1].sum() > 0.05 * len(sample))
+    return bool((sizes > 1).sum() >= _LEAST_UNIT_EFFECTS or sizes[sizes > 1].sum() > _LEAST_SHARE_OF_ROWS * len(sample))
 
 
 def _is_cluster_number(column: Array, cluster: Array) -> bool:
@@ -35,11 +37,11 @@ def _is_cluster_number(column: Array, cluster: Array) -> bool:
 
 
 def _thin(z: Columns, rows_a_level: int) -> list[int]:
-    return [j for j, levels in enumerate(z.levels) if levels and len(levels) > max(5, len(z) / rows_a_level)]
+    return [j for j, levels in enumerate(z.levels) if levels and len(levels) > max(_FEW_LEVELS, len(z) / rows_a_level)]
 
 
 def without_thin_categories(z: Columns) -> list[int]:
-    """The other columns. In a thin level, one row's left-out residual gives away its neighbours'."""
+    """The other columns. The left-out residuals of a level with few rows depend strongly on each other."""
     thin = _thin(z, _FEW_ROWS_A_LEVEL)
     return [j for j in range(len(z.names)) if j not in thin]
 

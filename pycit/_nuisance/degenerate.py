@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pycit._base import Array, warn
+from pycit._chunks import spaced_rows
 from pycit._data import Columns, Sample
 from pycit._learners.folds import class_codes
 from pycit._learners.linear import Orthogonal
@@ -15,6 +16,7 @@ ROUNDING = 1e-6
 MAX_CLASS_CELLS = 50_000_000
 _LEAST_OF_TWO_CLASSES = 5
 _MAX_CHECKED_LEVELS = 100
+_SPARE_ROWS = 10  # beyond z's columns; with fewer, an exact fit says little
 
 
 class Determined(Exception):
@@ -65,7 +67,7 @@ def without_determined(sample: Sample) -> Sample:
 def is_rounding(residual: Array, target: Array) -> Array:
     """For each column, whether all that a fit left of it is rounding error."""
     centred = target - target.mean(axis=0)
-    return (residual * residual).sum(axis=0) <= ROUNDING**2 * (centred * centred).sum(axis=0)
+    return np.einsum("nk,nk->k", residual, residual) <= ROUNDING**2 * np.einsum("nk,nk->k", centred, centred)
 
 
 def check_not_determined(role: Columns, z: Columns, residual: Array) -> None:
@@ -81,10 +83,10 @@ def _linear_in(z: Columns, targets: Columns) -> Array:
     # What a large category determines shows in its fit, at less cost.
     z = z.select(j for j, width in enumerate(z.dense_widths) if width < _MAX_CHECKED_LEVELS)
     width = z.dense_width
-    if not z.informative or width + 10 > len(z):
+    if not z.informative or width + _SPARE_ROWS > len(z):
         return np.zeros(len(targets.names), bool)
     # What is not exact on a few rows is not exact on all, which settles nearly every call cheaply.
-    for rows in (slice(None, None, max(1, len(z) // (2 * width + 20))), slice(None)):
+    for rows in (spaced_rows(len(z), 2 * (width + _SPARE_ROWS)), slice(None)):
         some, dense = z.take(rows), targets.take(rows).dense()
         basis, centred = Orthogonal(some), dense - dense.mean(axis=0)
         slopes = basis.coefficients(some, centred)

@@ -10,7 +10,6 @@ from pycit._base import Array, Rows, T, child_seed
 from pycit._data import Columns, Sample
 from pycit._designs import Design
 from pycit._learners import FitPlan, Learner, NuisanceStore, OutOfFold
-from pycit._learners.fit import numbers
 from pycit._learners.folds import class_codes
 from pycit._learners.losses import Loss
 from pycit._nuisance.degenerate import check_not_determined
@@ -86,16 +85,6 @@ class Fits:
         tasks = [lambda: self.x_mean(part), lambda: self.regress("y", learner, part)]
         at_once = self.models.quick and len(sample) >= _ROWS_WORTH_THREADS
         return in_threads(lambda task: task(), tasks, self.plan.n_jobs if at_once else 1)
-
-    def regress_further(self, values: Array, searched: Array | None = None) -> OutOfFold:
-        """The regression on z of more `values` (test rows x columns), such as functions of the residuals.
-
-        The default learner keeps the terms that x and y needed, and adds those that the `searched` columns need.
-        """
-        further, test = self.regress_both()[0].further, self.split.test
-        if further is not None:
-            return further(values, searched)
-        return self.models.learner.for_numbers().left_out(test.z, numbers(values), self.fit_plan("more", test.design))
 
     def x_mean(self, part: Part = "test") -> OutOfFold:
         learner = self.models.law.mean_learner

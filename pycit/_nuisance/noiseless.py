@@ -13,6 +13,7 @@ from pycit._data import Columns
 # Median residuals, against the column's median deviation. Below the first, a curve is fitted as finely as
 # the default learner can; below the second, the fit is compared with interpolation between neighbours.
 _FINEST_CURVE, _NEARLY_EXACT = 3e-5, 2e-2
+_NEARLY_HALF = 0.45  # of the rows; a count settles most calls sooner than a median
 _CURVED = 1e-3  # of the column's spread, left by a straight line
 _FINE_ROWS = 240  # with fewer, the finest fit is coarser by the square of the ratio
 _BETTER = 0.4  # interpolation's error against the fit's; with noise it is above 1
@@ -23,7 +24,7 @@ _MAX_ROWS, _MAX_COLUMNS, _PROBES = 20_000, 12, 100
 def is_noiseless(z: Columns, target: Array, residual: Array) -> bool:
     """Whether this one column's left-out `residual` is the fit's own error, rather than noise."""
     target, residual = target[:_MAX_ROWS], residual[:_MAX_ROWS]
-    if np.count_nonzero(np.abs(residual) < _NEARLY_EXACT * target.std()) < 0.45 * len(target):
+    if np.count_nonzero(np.abs(residual) < _NEARLY_EXACT * target.std()) < _NEARLY_HALF * len(target):
         return False
     size, spread = np.median(np.abs(residual)), np.median(np.abs(target - np.median(target)))
     if size >= _NEARLY_EXACT * spread:

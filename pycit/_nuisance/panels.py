@@ -6,7 +6,7 @@ import numpy as np
 
 from pycit._base import Array
 from pycit._data import Columns
-from pycit._designs.jackknife import compact, totals_by
+from pycit._designs.jackknife import compact, means_by, totals_by
 from pycit._designs.summands import products
 from pycit._nuisance.serial import each_given_the_other, excess_variance, is_autocorrelated
 
@@ -68,14 +68,13 @@ def _correlations_scatter(units: Array, rx: Array, ry: Array) -> bool:
 
     This needs no order of the rows.
     """
-    sizes = np.bincount(units)[:, None]
-    within = [side - (totals_by(units, side) / sizes)[units] for side in (rx, ry)]
+    sizes, within = np.bincount(units), [side - means_by(units, side) for side in (rx, ry)]
     within = [side / (side.std(axis=0) + 1e-300) for side in within]
     x_squares, y_squares = (np.bincount(units, np.einsum("nk,nk->n", side, side)) for side in within)
-    used = (sizes[:, 0] >= _LEAST_PERIODS) & (np.minimum(x_squares, y_squares) > 1e-9)
+    used = (sizes >= _LEAST_PERIODS) & (np.minimum(x_squares, y_squares) > 1e-9)
     if np.count_nonzero(used) < _LEAST_UNITS:
         return False
-    scales, df = np.sqrt(x_squares * y_squares)[used], sizes[used, 0] - 1
+    scales, df = np.sqrt(x_squares * y_squares)[used], sizes[used] - 1
     totals = totals_by(units, products(*within))[used]
     deviations = totals / scales[:, None] - totals.sum(axis=0) / scales.sum()
     excess = scales * ((deviations**2).sum(axis=1) * df - 1)

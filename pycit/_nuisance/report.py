@@ -1,6 +1,7 @@
 """What the splits say of their models."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,11 +27,11 @@ class Report:
         self.ratios[key] = float(values.sum()), values.size
 
 
-def usual_settings(reports: list[Report]) -> dict[str, str]:
-    """What the models came to in most of the splits."""
-    if len(reports) < 2:
-        return dict(sorted(reports[0].settings.items())) if reports else {}
-    return {key: Counter(r.settings[key] for r in reports).most_common(1)[0][0] for key in sorted(reports[0].settings)}
+def usual_settings(versions: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """The most common value of each of the first's settings."""
+    if len(versions) < 2:
+        return dict(*versions)
+    return {key: Counter(v.get(key, text) for v in versions).most_common(1)[0][0] for key, text in versions[0].items()}
 
 
 def pooled_diagnostics(reports: list[Report]) -> dict[str, float]:

@@ -212,3 +212,8 @@ def test_fixed_effects_of_an_undeclared_panel_are_taken_as_clusters(z, order, sh
 
     assert all(clustered(seed, 0.95) for seed in range(5))
     assert sum(clustered(seed, 0.0) for seed in range(10)) <= 3
+
+
+def test_a_refusal_says_where_undeclared_clusters_came_from():
+    with pytest.raises(ValueError, match=r"its own split.*'unit', which were taken as clusters"):
+        pycit.wgcm("y ~ x | C(unit)", data=short_panel(0, 0.95, periods=12), n_folds=8, rng=0)

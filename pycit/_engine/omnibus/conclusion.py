@@ -49,7 +49,7 @@ class Found(Outcome):
 def from_fits(fits: Fits) -> Outcome:
     sides = Sides(fits.split.test, fits.regress_both(), fits.plan.seed)
     outcome = _searched(fits.split.test, sides)
-    # The order of the rows is judged from these. Calm and stormy spells show only in the spreads.
+    # The order of the rows is judged from these. Volatility clustering shows only in the spreads.
     for role, side in ("x", sides.x), ("y", sides.y):
         spreads = [j for j, function in enumerate(side.functions) if function.degree == 2]
         if spreads and role in fits.report.residuals:

@@ -1,7 +1,7 @@
 """The distinct findings of a search.
 
-A strong slope also makes both ends of x go with both ends of y, which is no news. So each finding is taken out of y
-before the next is sought.
+A strong slope also makes both ends of x go with both ends of y, which says nothing more. So each finding is
+taken out of y before the next is sought.
 """
 
 from dataclasses import replace
@@ -20,7 +20,8 @@ from pycit.results.omnibus import Component, Ledger
 from pycit.results.omnibus_plots import Profile
 
 MOST_FINDINGS = 4
-_TRIES = 3
+_TRIES = 3  # parts that are tested for each further finding
+_SKEW = 3  # y's finest degree that has a name
 _LEAST_FINE = 0.2  # of the first statistic; a finer part below that may be what taking out the others has left
 
 
@@ -64,7 +65,7 @@ def _next(search: Search, found: list[Tested]) -> Tested | None:
         return search.x.functions[part.x].degree, search.y.functions[part.y].degree
 
     fresh = (part for part in net.promising(LISTED) if _topic(search, part) not in said and not part.together)
-    for part in islice((part for part in fresh if degrees(part)[1] <= 3), _TRIES):
+    for part in islice((part for part in fresh if degrees(part)[1] <= _SKEW), _TRIES):
         alone = net.test(part)
         least = _LEAST_FINE * abs(found[0].outcome.statistic) * (max(degrees(part)) > 2)
         if alone.adjusted <= LISTED and abs(alone.outcome.statistic) >= least:

@@ -16,13 +16,14 @@ from pycit._engine.means import studentised_mean
 from pycit._engine.omnibus.modifiers import Modifiers
 from pycit._engine.omnibus.sides import Side
 from pycit._engine.omnibus.together import sum_of_squares
-from pycit._engine.omnibus.weights import likeness, weights_of
+from pycit._engine.omnibus.weights import rank_correlations, weights_of
 from pycit._engine.outcome import SMALLEST_PVALUE, Outcome
 from pycit._engine.scores import Scores
 from pycit._product_law import FAR_TAIL
 
-_UNIT_LEVEL = 0.8  # an intraclass correlation
-_NEGLIGIBLE_BIAS = 1.5  # of a statistic, were all of that difference an unfitted function of z
+_UNIT_LEVEL = 0.8  # the intraclass correlation above which a side belongs to whole units
+_LEAST_FITTED = 0.05  # a prediction's variance over its residual's, below which it is no modifier
+_NEGLIGIBLE_BIAS = 1.5  # of a slope's statistic, if ranks and residuals differed only by an unfitted function of z
 TILE_ROWS = 4096
 LISTED = 0.01  # the adjusted p-value of any finding but the first
 MOST_EXAMINED = 8
@@ -76,9 +77,6 @@ class Search:
     def n_parts(self) -> int:
         return int(np.count_nonzero(self._all_weights))
 
-    def scores(self, part: Part) -> Scores:
-        return self._scores(part, self._x_leads)
-
     def rises(self, tested: Tested) -> bool:
         """Whether the sum of the products is positive; for those together, the strongest's."""
         part = tested.part
@@ -88,7 +86,7 @@ class Search:
 
     def test(self, part: Part) -> Tested:
         if part not in self._tested:
-            scores = self.scores(part)
+            scores = self._scores(part, self._x_leads)
             self._tested[part] = sum_of_squares(scores) if part.together else studentised_mean(scores, "two-sided")
         return Tested(part, self._tested[part])
 
@@ -111,7 +109,7 @@ class Search:
 
     def is_nearly_plain(self, part: Part) -> bool:
         """Whether a slope's functions differ so little from the plain residuals that no trend in z can bias it much."""
-        x, y = (1 - likeness(side)[likeness(side) > 0].min(initial=1) ** 2 for side in (self.x, self.y))
+        x, y = (1 - r[r > 0].min(initial=1) ** 2 for r in map(rank_correlations, (self.x, self.y)))
         return self.is_slope(part) and len(self.sample) * x * y < _NEGLIGIBLE_BIAS**2
 
     def has_plain_slope(self, level: float) -> bool:
@@ -184,16 +182,8 @@ class Search:
         fitted = np.hstack([first.fitted[:, i], second.fitted[:, j]])
         left_out = None if first.left_out is None else first.left_out[:, i]
         pair = first.values[:, i], second.values[:, j]
-        scores = Scores(
-            self.sample,
-            None,
-            *pair,
-            fitted,
-            FAR_TAIL,
-            _least(first.leverage_of(i[0]), second.leverage_of(j[0])),
-            left_out,
-            pair,
-        )
+        leverage = _least(first.leverage_of(i[0]), second.leverage_of(j[0]))
+        scores = Scores(self.sample, None, *pair, fitted, FAR_TAIL, leverage, left_out, pair)
         if part.modifier is None:
             return scores
         modifier = self.modifiers.one(part.modifier)[:, None]
@@ -225,25 +215,23 @@ class Search:
 
         For rare coincidences this is close to Poisson's likelihood ratio, which either variance alone is not.
         """
-        summands = Scores(self.sample, None, self.x.values, self.y.values).summands
-        n, (i, j) = len(self.sample), self._weights.places
+        n, (i, j), weights = len(self.sample), self._weights.places, self.sample.design.weights
+        mean_square = 1.0 if weights is None else np.mean(weights**2)
+        independent = np.outer(self.x.squares, self.y.squares) * (mean_square / n) + 1e-300
+        scales = np.sqrt(independent)
         sums, squares = np.zeros((2, *self._weights.pairs.shape))
         modified_sums, modified_squares = np.zeros((2, *self._weights.modified.shape))
-        weighted = summands.weighted(summands.left)
         for rows in row_tiles(n, TILE_ROWS):
-            left, right = weighted[rows], summands.right[rows]
+            left, right = self.x.values[rows], self.y.values[rows]
+            left = left if weights is None else left * weights[rows, None]
             sums += left.T @ right
             squares += (left * left).T @ (right * right)
             if modified_sums.size:
-                products, modifiers = left[:, i] * right[:, j], self.modifiers.at(rows)
+                modifiers = self.modifiers.at(rows)
+                products = (left[:, i] * right[:, j] / scales[i, j]).astype(modifiers.dtype)
                 modified_sums += (modifiers @ products).T
                 modified_squares += ((modifiers * modifiers) @ (products * products)).T
-        stretch = 1.0 if summands.weights is None else np.mean(summands.weights**2)
-        independent = np.outer(self.x.squares, self.y.squares) * (stretch / n) + 1e-300
-        return (
-            sums / np.sqrt((squares + independent) / 2),
-            modified_sums / np.sqrt((modified_squares + independent[i, j, None]) / 2),
-        )
+        return sums / np.sqrt((squares + independent) / 2), modified_sums / np.sqrt((modified_squares + 1) / 2)
 
     def _fitted_means(self) -> list[tuple[str, Array]]:
         """Of a lone x or y: the combinations of z's columns along which an effect most often changes."""
@@ -251,7 +239,7 @@ class Search:
         for side, role in ((self.x, self.sample.x), (self.y, self.sample.y)):
             fitted = side.fitted[:, 0]
             lone = len(side.plain) == 1
-            if lone and len(self.sample.z.informative) > 1 and fitted.var() > 0.05 * side.values[:, 0].var():
+            if lone and len(self.sample.z.informative) > 1 and fitted.var() > _LEAST_FITTED * side.values[:, 0].var():
                 means.append((f"predicted {role.names[0]}", fitted))
         return means
 

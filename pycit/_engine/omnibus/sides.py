@@ -63,7 +63,8 @@ class Side:
     @classmethod
     def of(cls, functions: Sequence[Function], targets: Array, fit: OutOfFold, design: Design) -> "Side":
         values = residual(targets, fit, design)
-        values[:, is_rounding(values, targets)] = 0
+        if targets.shape[1] == 1 and is_rounding(values, targets).all():  # `residual` sees to several columns
+            values[:] = 0
         left_out = None if fit.fitted is None else targets - fit.prediction
         leverage = None if fit.leverage is None else fit.leverage.mean(axis=1)
         return cls(tuple(functions), values, fit.smooth(targets), values, left_out, leverage)

@@ -5,7 +5,7 @@ from math import inf, log, sqrt
 import numpy as np
 
 from pycit._base import Array
-from pycit._engine.means import standardised
+from pycit._engine.means import as_normal, standardised
 from pycit._engine.outcome import Outcome, tail
 from pycit._engine.scores import Scores
 
@@ -17,8 +17,7 @@ def sum_of_squares(scores: Scores) -> Outcome:
     from scipy.special import ndtri
 
     means, correlation, df, _ = standardised(scores)
-    if df < inf:
-        means = ndtri([tail(abs(mean), "greater", df) for mean in means])
+    means = as_normal(means, df)
     pvalue = chi_square_mixture_tail(float(means @ means), np.linalg.eigvalsh(correlation)) if means.any() else 1.0
     name, reference = "normal score of the sum of squares", "saddlepoint for a mixture of chi-squares"
     return Outcome(abs(float(ndtri(pvalue / 2))), name, pvalue, reference, "two-sided", reference_law=("t", inf))

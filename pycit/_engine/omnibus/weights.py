@@ -38,7 +38,7 @@ def weights_of(x: Side, y: Side, modifiers: Array, df: float) -> Weights:
 
     shares, degrees = table("share") * np.outer(x.squares > 0, y.squares > 0), table("degree")
     plain, ranked, slopes = np.ix_(x.plain, y.plain), np.ix_(x.firsts, y.firsts), np.zeros(shares.shape)
-    to_ranks = np.clip(_RANKS_GAIN * (1 - np.outer(likeness(x), likeness(y))), *_RANKS_BOUNDS)
+    to_ranks = np.clip(_RANKS_GAIN * (1 - np.outer(rank_correlations(x), rank_correlations(y))), *_RANKS_BOUNDS)
     slopes[plain] = shares[plain] * (1 - to_ranks)
     slopes[ranked] += shares[plain] * to_ranks
     bounded = shares * table("bounded") / degrees**2
@@ -52,8 +52,8 @@ def weights_of(x: Side, y: Side, modifiers: Array, df: float) -> Weights:
 
     # Few units, rare values and few functions all leave more of the level to the slopes.
     df = min(df, len(x.values) / (_sparsity(x) * _sparsity(y)))
-    trust = df / (df + _HALVING_DF)
-    wanted = np.array([_SLOPES, trust * _CURVED * min(1.0, curved.sum()), trust * _MODIFIED * bool(modified.size)])
+    finer = df / (df + _HALVING_DF)
+    wanted = np.array([_SLOPES, finer * _CURVED * min(1.0, curved.sum()), finer * _MODIFIED * bool(modified.size)])
     slopes, curved, modified = (
         weights * (share / (weights.sum() or 1.0))
         for weights, share in zip((slopes, curved, modified), wanted / wanted.sum(), strict=True)
@@ -62,8 +62,8 @@ def weights_of(x: Side, y: Side, modifiers: Array, df: float) -> Weights:
     return Weights((1 - together) * slopes + curved, places, modified, together * float(slopes.sum()))
 
 
-def likeness(side: Side) -> Array:
-    """Of each plain residual to its bounded form."""
+def rank_correlations(side: Side) -> Array:
+    """Of each plain residual with the normal scores of its ranks; 1 for an indicator."""
     sums = np.einsum("nk,nk->k", side.values[:, side.plain], side.values[:, side.firsts])
     return sums / np.sqrt(side.squares[side.plain] * side.squares[side.firsts] + 1e-300)
 
