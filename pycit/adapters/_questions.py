@@ -18,7 +18,7 @@ from pycit._learners import NuisanceStore, shared_fits
 from pycit._nuisance import as_seed
 from pycit._nuisance.degenerate import check_classes
 from pycit._parallel import single_threaded_blas
-from pycit.adapters._settled import settled
+from pycit.adapters._strong_dependence import strong_dependence
 from pycit.analysis.keywords import check_graph_test, pop_data_keywords
 from pycit.analysis.rows import row_seed
 from pycit.analysis.table import Table
@@ -90,7 +90,7 @@ class Search:
                 if (
                     method == "omnibus"
                     and options.keys() <= {"n_jobs"}
-                    and (found := settled(samples[0].in_own_order()))
+                    and (found := strong_dependence(samples[0].in_own_order()))
                 ):
                     return Answer(found[0], len(samples[0]), _correlation(found[1]))
                 results = [TESTS[method](one, rng=row_seed(self.seed, repr(question)), **options) for one in samples]

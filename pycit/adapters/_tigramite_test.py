@@ -12,7 +12,7 @@ from pycit._base import Array, Data, Option, Options, Rng
 from pycit._learners import Auto, FitPlan
 from pycit._learners.fit import numbers
 from pycit.adapters._questions import NO_EDGE, Search
-from pycit.analysis.keywords import DESIGN_KEYWORDS
+from pycit.analysis.keywords import declared_design
 from pycit.analysis.table import Table
 from pycit.methods import SPECS
 
@@ -94,11 +94,10 @@ class PycitTest(CondIndTest):
         starts = dict(zip(lengths, np.cumsum([0, *lengths.values()]), strict=False))
         steps = np.concatenate([starts[key] + np.asarray(rows, np.intp) for key, rows in used.items()])
         reading = dict(self._search.reading)
-        for keyword, values in reading.items():
-            if keyword in DESIGN_KEYWORDS and values is not None and values is not False:
-                if isinstance(values, str) or np.shape(values)[:1] != (sum(lengths.values()),):
-                    raise ValueError(f"{keyword} must hold one value for each of {sum(lengths.values()):,} time steps.")
-                reading[keyword] = np.asarray(values)[steps]
+        for keyword, values in declared_design(reading).items():
+            if isinstance(values, str) or np.shape(values)[:1] != (sum(lengths.values()),):
+                raise ValueError(f"{keyword} must hold one value for each of {sum(lengths.values()):,} time steps.")
+            reading[keyword] = np.asarray(values)[steps]
         return reading | ({"time": steps} if reading["time"] is None else {})
 
     def _test(self, array: Array, names: list[list[str]], types: Array | None, reading: Options) -> tuple[float, float]:

@@ -11,8 +11,8 @@ from pycit._nuisance import as_seed
 from pycit._parallel import check_n_jobs, fan_out
 from pycit.analysis.cost import row_cost, size_of
 from pycit.analysis.imputed import over_imputations
-from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
-from pycit.analysis.rows import Outcome, attempt, gather
+from pycit.analysis.keywords import check_keywords, check_method, declared_design, pop_data_keywords
+from pycit.analysis.rows import Attempt, attempt, gather
 from pycit.methods import SPECS, TESTS
 from pycit.results import Analysis
 from pycit.results.wording import independence
@@ -72,14 +72,14 @@ def compare(
     alpha, seed = check_alpha(alpha), as_seed(rng)
     options |= {"rng": seed, "n_jobs": check_n_jobs(n_jobs)}
     reading = pop_data_keywords(options)
-    designs = [name for spec in SPECS.values() for name in spec.designs if reading[name] is not None]
+    designs = list(declared_design(reading))
     sample = as_sample(x, y, z, data, **reading)
     cost = sum(row_cost(name, options, *size_of(sample)) for name in names) / len(names)
-    outcomes = fan_out(
+    attempts = fan_out(
         _run, names, n_jobs=n_jobs, shared=(sample, designs, options, NuisanceStore()), label="Tests", cost=cost
     )
     return gather(
-        dict(zip(names, outcomes, strict=True)),
+        dict(zip(names, attempts, strict=True)),
         adjust=None,
         alpha=alpha,
         seed=seed,
@@ -90,10 +90,10 @@ def compare(
     )
 
 
-def _run(method: str, sample: Sample, designs: list[str], options: dict[str, Option], fits: NuisanceStore) -> Outcome:
+def _run(method: str, sample: Sample, designs: list[str], options: dict[str, Option], fits: NuisanceStore) -> Attempt:
     taken = SPECS[method].options
     if refused := [name for name in designs if name not in SPECS[method].designs]:
-        return Outcome(ValueError(f"This test needs independent rows, and {refused[0]}= says that they are not."))
+        return Attempt(ValueError(f"This test needs independent rows of equal weight, so it takes no {refused[0]}=."))
     if "unlabeled" not in taken:
         sample = replace(sample, unlabeled_x=None, unlabeled_z=None)
     own = {keyword: value for keyword, value in options.items() if keyword in taken}

@@ -12,7 +12,7 @@ from pycit._base import Data, Option, Options
 from pycit._data.imputations import imputations_in
 from pycit.analysis.adjustment import adjusted
 from pycit.analysis.keywords import check_method
-from pycit.analysis.rows import Outcome, attempt
+from pycit.analysis.rows import Attempt, attempt
 from pycit.methods import SPECS
 from pycit.methods._imputed import on_each, refuse_imputations
 from pycit.results import Analysis, Result
@@ -50,7 +50,7 @@ def over_imputations(analysis: F) -> F:
 def _pooled(analyses: list[Analysis], options: Options) -> Analysis:
     first = analyses[0]
     names = tuple(dict.fromkeys(name for analysis in analyses for name in analysis.names))
-    rows: dict[Hashable, Outcome] = {name: attempt(partial(_pooled_row, name, analyses, options)) for name in names}
+    rows: dict[Hashable, Attempt] = {name: attempt(partial(_pooled_row, name, analyses, options)) for name in names}
     results = {name: row.result for name, row in rows.items() if isinstance(row.result, Result)}
     if not results:
         raise cast(Exception, rows[names[0]].result)

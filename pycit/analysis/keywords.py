@@ -30,6 +30,8 @@ def check_method(method: object, keyword: str) -> str:
 def check_keywords(options: Options, methods: Collection[str]) -> None:
     """Raise, before any row runs, for a keyword, a value or a combination that none of the tests takes."""
     for keyword, value in options.items():
+        if keyword in DESIGN_KEYWORDS and value is None:
+            continue  # it asks for nothing, so a test that lacks the keyword need not refuse it
         takers = [SPECS[method] for method in methods if keyword in SPECS[method].options]
         if not takers:
             tests = " or ".join(methods) if len(methods) < len(TESTS) else "any test"
@@ -64,6 +66,11 @@ def _hint(keyword: str, methods: Collection[str]) -> str:
     taken = sorted({name for method in methods for name in SPECS[method].options})
     nearest = get_close_matches(keyword, taken, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"The keywords are {', '.join(taken)}."
+
+
+def declared_design(options: Options) -> Options:
+    """Those of the keywords that say how the rows were sampled, and hold columns or values."""
+    return {k: v for k, v in options.items() if k in DESIGN_KEYWORDS and v is not None and v is not False}
 
 
 def pop_data_keywords(options: dict[str, Option]) -> Options:

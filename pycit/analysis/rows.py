@@ -1,32 +1,22 @@
-"""Running one test a row, and gathering the rows into an analysis."""
+"""The rows of an analysis: running one whatever goes wrong, and gathering them all."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import reduce
-from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from pycit._base import Option, Options, T, check_choice, child_seed, collected_warnings, warn
-from pycit._chunks import row_tiles
-from pycit._data import Sample
+from pycit._base import Option, T, check_choice, child_seed, collected_warnings, warn
 from pycit._data.blocks import Block
-from pycit._data.checks import DroppedRows, describe_gaps, imputation_advice, quoted
-from pycit._engine.ranks import MAX_RESAMPLES
+from pycit._data.checks import DroppedRows, describe_gaps, imputation_advice, incomplete_rows, quoted
 from pycit._parallel import fan_out
 from pycit.analysis.adjustment import adjusted
-from pycit.methods import SPECS, TESTS
 from pycit.results import Analysis, Result
 from pycit.results.analysis_stack import StackedResults, pvalues_of
 from pycit.results.wording import row_label
 
-# With this many possible p-values below a threshold, resampling costs little power.
-_ENOUGH_RANKS = 10
 
-
-class Outcome(NamedTuple):
+class Attempt(NamedTuple):
     """A row's result, or the error with which its test refused, and the warnings on the way."""
 
     result: Result | Exception
@@ -37,17 +27,17 @@ class Unfinished(Exception):
     """Ctrl-C came before this row was done."""
 
 
-UNFINISHED = Outcome(Unfinished("the run was interrupted."))
+UNFINISHED = Attempt(Unfinished("the run was interrupted."))
 
 
-def attempt(run: Callable[[], Result]) -> Outcome:
+def attempt(run: Callable[[], Result]) -> Attempt:
     """Run one row, whatever goes wrong in it. Dropped rows are left for `report_missing`, which speaks once for all."""
     with collected_warnings() as messages:
         try:
             result = run()
         except Exception as error:
-            return Outcome(_portable(error))
-    return Outcome(result, own_warnings(messages))
+            return Attempt(_portable(error))
+    return Attempt(result, own_warnings(messages))
 
 
 def own_warnings(messages: Iterable[str]) -> tuple[str, ...]:
@@ -73,62 +63,17 @@ def until_interrupted(function: Callable[..., T], items: Iterable[object], **how
     return done
 
 
-def run_rows(
-    function: Callable[..., Outcome],
-    rows: Mapping[Hashable, object],
-    *,
-    shared: Sequence[object],
-    cost: float,
-    together: int = 1,
-    **how: Option,
-) -> dict[Hashable, Outcome]:
-    """Each row's outcome, by name, as by `fan_out`. So many rows run `together`, as `shared` is sent with each task."""
-    items = list(rows.values())
-    tasks = [items[tile] for tile in row_tiles(len(items), together)]
-    done = until_interrupted(_run_each, tasks, shared=(function, *shared), cost=cost * together, **how)
-    return dict(zip_longest(rows, chain.from_iterable(done), fillvalue=UNFINISHED))
-
-
-def _run_each(items: list[object], function: Callable[..., Outcome], *shared: object) -> list[Outcome]:
-    return [function(item, *shared) for item in items]
-
-
 def row_seed(seed: int, name: Hashable) -> int:
     """Return a seed that depends on the row's name, and not on its place."""
     return child_seed(seed, *row_label(name).encode(errors="backslashreplace")) % 2**32
 
 
-def run_test(method: str, sample: Sample, options: Options, threshold: float) -> Result:
-    """Run the test, with more resamples if its p-value is too small for the default number to place.
-
-    A rerun happens only when the first p-value is at most some c. So the final one is below t < c
-    only if the rerun's is, and below t >= c only if the first is: it is valid either way.
-    """
-    result = TESTS[method](sample, **options)
-    if result.null_distribution is None or "n_resamples" not in SPECS[method].options:
-        return result
-    ranks = len(result.null_distribution) + 1
-    # Combining folds or repeats multiplies a p-value, and so the smallest one within reach.
-    enough = max(_ENOUGH_RANKS, 2 * result.pvalue_factor)
-    if result.pvalue * ranks > enough or round(threshold * ranks, 6) >= enough / 2:
-        return result
-    wanted = min(math.ceil(round(enough / threshold, 6)) - 1, MAX_RESAMPLES)
-    if options.get("n_resamples") is None:
-        return TESTS[method](sample, **{**options, "n_resamples": wanted})
-    if threshold * ranks < 1:
-        warn(
-            f"n_resamples={options['n_resamples']} cannot give a p-value as small as {threshold:.2g}, the "
-            f"strictest threshold here. Leave it out, or raise it to {wanted:,}."
-        )
-    return result
-
-
 def report_missing(blocks: Iterable[Block], missing: str, by_test: bool = False) -> None:
     """Give the analysis's one warning, or error, about rows with a missing value."""
     check_choice(missing, ("drop", "raise"), "missing")
-    if not (gappy := [block for block in blocks if block.gaps().any()]):
+    if not (gappy := [block for block in blocks if block.missing().any()]):
         return
-    incomplete = np.asarray(reduce(np.logical_or, (block.gaps().any(axis=1) for block in gappy)))
+    incomplete = incomplete_rows(gappy)
     loss = f"{incomplete.sum():,} of {len(incomplete):,} rows have a missing value in {describe_gaps(gappy)}."
     if missing == "raise":
         raise ValueError(f"{loss} Fill them in, or pass missing='drop'.")
@@ -137,7 +82,7 @@ def report_missing(blocks: Iterable[Block], missing: str, by_test: bool = False)
 
 
 def gather(
-    outcomes: Mapping[Hashable, Outcome],
+    attempts: Mapping[Hashable, Attempt],
     *,
     adjust: str | None,
     alpha: float,
@@ -151,11 +96,11 @@ def gather(
 ) -> Analysis:
     """Adjust over the rows that were tested, and give each distinct warning once.
 
-    `names` orders the rows, where some are `stacked` and have no outcome of their own.
+    `names` orders the rows, where some are `stacked` and have no attempt of their own.
     """
-    singles = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Result)}
+    singles = {name: o.result for name, o in attempts.items() if isinstance(o.result, Result)}
     results: Mapping[Hashable, Result] = stacked.with_singles(singles) if stacked else singles
-    errors = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Exception)}
+    errors = {name: o.result for name, o in attempts.items() if isinstance(o.result, Exception)}
     n_unfinished = sum(isinstance(error, Unfinished) for error in errors.values())
     if n_unfinished and not results:
         raise KeyboardInterrupt
@@ -163,8 +108,8 @@ def gather(
         commonest = Counter(map(str, errors.values())).most_common(1)[0][0]
         raise next(error for error in errors.values() if str(error) == commonest)
     rows_warned: dict[str, list[str]] = {}
-    for name, outcome in outcomes.items():
-        for message in outcome.warnings:
+    for name, row in attempts.items():
+        for message in row.warnings:
             rows_warned.setdefault(message, []).append(row_label(name))
     for message, labels in rows_warned.items():
         warn(message if len(labels) == len(results) else f"For {quoted(labels)}: {message}")
@@ -178,10 +123,10 @@ def gather(
     tested = list(results)
     pvalues = np.append(pvalues_of(results, tested), np.ones(n_unfinished))
     return Analysis(
-        names=tuple(outcomes if names is None else names),
+        names=tuple(attempts if names is None else names),
         results=results,
         refusals={name: str(error) for name, error in errors.items()},
-        warnings={name: outcome.warnings for name, outcome in outcomes.items() if outcome.warnings},
+        warnings={name: row.warnings for name, row in attempts.items() if row.warnings},
         adjust=adjust,
         pvalues_adjusted=dict(zip(tested, adjusted(pvalues, adjust, alpha), strict=False)) if adjust and tested else {},
         alpha=alpha,

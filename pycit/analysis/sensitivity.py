@@ -127,5 +127,5 @@ def _shares(full: Effect, short: Effect, multiple: float) -> tuple[float, float]
     if (share_x := multiple * gain_x) >= 1:
         return nan, nan
     # Given x, which both cause, the confounder and the covariate are no longer independent.
-    collision = share_x * gain_x / (1 + gain_x - share_x)
-    return share_x, min((sqrt(multiple) + sqrt(collision)) ** 2 / (1 - collision) * gain_y, 1.0)
+    collider = share_x * gain_x / (1 + gain_x - share_x)
+    return share_x, min((sqrt(multiple) + sqrt(collider)) ** 2 / (1 - collider) * gain_y, 1.0)

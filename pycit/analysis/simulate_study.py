@@ -10,12 +10,13 @@ import numpy as np
 
 from pycit._base import Array, Data, Option, Options, Rng, check_alpha, check_count, child_seed, warn
 from pycit._data import Sample, as_sample
+from pycit._data.imputations import imputations_in
 from pycit._learners import NuisanceStore, shared_fits
 from pycit._learners.losses import as_loss
 from pycit._nuisance import Models, as_seed
 from pycit._parallel import check_n_jobs, fan_out
 from pycit.analysis.cost import row_cost, size_of
-from pycit.analysis.keywords import DATA_KEYWORDS, check_keywords, check_method, pop_data_keywords
+from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
 from pycit.analysis.rows import attempt
 from pycit.methods import SPECS, TESTS
 from pycit.results.wording import independence
@@ -64,15 +65,11 @@ class Study:
         options: Options,
     ) -> "Study":
         method = check_method(method, "method")
-        # cluster=None asks for nothing, so a test that takes no clusters need not refuse it.
-        optional = [name for name, default in DATA_KEYWORDS.items() if default is None]
-        options = {k: v for k, v in options.items() if v is not None or k not in optional}
         check_keywords(options, [method])
-        alpha, n_sim, seed = (
-            check_alpha(alpha),
-            check_count(n_sim, "n_sim", 1, _MOST_SIMULATIONS),
-            as_seed(rng),
-        )
+        alpha, n_sim = check_alpha(alpha), check_count(n_sim, "n_sim", 1, _MOST_SIMULATIONS)
+        options, seed = dict(options), as_seed(rng)
+        if imputations_in(question[-1]):
+            raise ValueError("data is a list of imputations, and a simulation takes one table. Pass one of them.")
         options["n_jobs"] = check_n_jobs(n_jobs)
         sample = as_sample(*question, **pop_data_keywords(options))
         if sample.y.censored:

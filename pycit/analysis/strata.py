@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from pycit._base import Array, Data, Option, Rng, check_alpha
+from pycit._base import Array, Data, Option, Options, Rng
 from pycit._data import as_frame, as_sample
 from pycit._data.blocks import Block
 from pycit._data.checks import MIN_ROWS, check_censored
@@ -14,13 +14,10 @@ from pycit._data.roles import Reader
 from pycit._data.sampling import sampling_names
 from pycit._data.tables import is_table
 from pycit._data.unlabeled import single_columns
-from pycit._nuisance import as_seed
-from pycit._parallel import check_n_jobs, fan_out
-from pycit.analysis.adjustment import check_adjust, strictest_threshold
-from pycit.analysis.cost import row_cost
+from pycit.analysis.family import Family
 from pycit.analysis.imputed import over_imputations
-from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
-from pycit.analysis.rows import Outcome, attempt, gather, report_missing, row_seed, run_test
+from pycit.analysis.keywords import pop_data_keywords
+from pycit.analysis.rows import Attempt, attempt, report_missing
 from pycit.methods._keywords import KEYWORDS
 from pycit.results import Analysis, Result
 
@@ -65,6 +62,7 @@ def by_group(
     -------
     Analysis
         One row a stratum, in sorted order. A stratum that cannot be tested has the reason in its row.
+        After Ctrl-C it has the rows that had finished, and is marked `partial`.
 
     Examples
     --------
@@ -74,10 +72,7 @@ def by_group(
     >>> pycit.by_group(x, x * (site == "south") + z + noise, z, by=site, rng=0).rejected
     ('south',)
     """
-    method = check_method(method, "method")
-    check_keywords(options, [method])
-    adjust, alpha, seed = check_adjust(adjust), check_alpha(alpha), as_seed(rng)
-    options["n_jobs"] = check_n_jobs(n_jobs)
+    family = Family.of(method, adjust, alpha, rng, n_jobs, options)
     reading = pop_data_keywords(options)
     reader = Reader(data)
     keys = list(single_columns(reader.read(by, "by")[0]))
@@ -104,7 +99,7 @@ def by_group(
 
     response = question.blocks[1][0]
     values = {role: value for role, value in given.items() if value is not None and not reader.names_in(value, role)}
-    rows = []
+    rows = {}
     for name, positions in strata.items():
         inputs = given | independent | {role: _take(value, positions) for role, value in values.items()}
         inputs |= {
@@ -115,20 +110,15 @@ def by_group(
         own = {} if held_out is None else {"test_size": held_out[positions]}
         # Alone, a stratum whose events are all coded 1 could not tell that the others use 1 and 2.
         times = response._replace(values=response.values[positions]) if response.censored else None
-        rows.append((inputs, own | {"rng": row_seed(seed, name)}, times))
-    threshold = strictest_threshold(len(rows), adjust, alpha)
-    n_columns = sum(len(block.names) for role in question.blocks for block in role)
-    cost = row_cost(method, options, n_rows // len(rows), n_columns)
-    outcomes = fan_out(_run, rows, n_jobs=n_jobs, shared=(method, options, threshold), label="Strata", cost=cost)
+        rows[name] = inputs, own, times
+    shape = n_rows // len(rows), sum(len(block.names) for role in question.blocks for block in role)
+    attempts = family.run(_run, rows, [family.of_size(len(rows))], shape, "Strata")
 
     index_names = tuple(key.names[0] for key in keys)
-    nulls = [outcome.result.null_hypothesis for outcome in outcomes if isinstance(outcome.result, Result)]
+    nulls = [row.result.null_hypothesis for row in attempts.values() if isinstance(row.result, Result)]
     n_unplaced = n_rows - sum(map(len, strata.values()))
-    return gather(
-        dict(zip(strata, outcomes, strict=True)),
-        adjust=adjust,
-        alpha=alpha,
-        seed=seed,
+    return family.gather(
+        attempts,
         title=f"Tests by {', '.join(index_names)}",
         null_hypothesis=f"within the stratum, {next(iter(nulls), '')}",
         index_names=index_names,
@@ -165,11 +155,11 @@ def _columns_used(reader: Reader, given: dict[str, Data], by_names: list[Hashabl
     return frame.loc[:, [name in used or name in sampling for name in reader.available]]
 
 
-def _held_out(options: dict[str, Option], n_rows: int) -> Array | None:
-    """Take a `test_size` that marks rows out of the options, since each stratum needs its own part."""
+def _held_out(options: Options, n_rows: int) -> Array | None:
+    """A `test_size` that marks rows, of which each stratum needs its own part."""
     if np.ndim(options.get("test_size", 0)) == 0:
         return None
-    marks = np.asarray(options.pop("test_size"))
+    marks = np.asarray(options["test_size"])
     if marks.shape != (n_rows,):
         raise ValueError(f"test_size must mark each of the {n_rows:,} rows, but has shape {marks.shape}.")
     return marks
@@ -201,17 +191,12 @@ def _take(values: Data, positions: Array) -> Data:
     )
 
 
-def _run(
-    row: tuple[dict[str, Data], dict[str, Option], Block | None],
-    method: str,
-    options: dict[str, Option],
-    threshold: float,
-) -> Outcome:
+def _run(name: Hashable, row: tuple[dict[str, Data], Options, Block | None], family: Family) -> Attempt:
     inputs, own, times = row
 
     def run() -> Result:
         if times is not None:
             check_censored([], [times], [])
-        return run_test(method, as_sample(**inputs), options | own, threshold)
+        return family.test(name, as_sample(**inputs), **own)
 
     return attempt(run)

@@ -10,7 +10,7 @@ from pycit._data.blocks import NUMERIC_KINDS, Block
 from pycit._data.checks import check_category, complete_rows, warn_of_spellings
 from pycit._data.containers import read_column
 from pycit._data.roles import Reader
-from pycit.analysis.keywords import DESIGN_KEYWORDS
+from pycit.analysis.keywords import declared_design
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -38,12 +38,11 @@ class Table:
 
     @property
     def design(self) -> Options:
-        """Those of the keywords that say how the rows were sampled, and were given."""
-        return {k: v for k, v in self.reading.items() if k in DESIGN_KEYWORDS and v is not None and v is not False}
+        return declared_design(self.reading)
 
     @property
     def design_columns(self) -> dict[Hashable, str]:
-        """The columns that those name, each with its keyword."""
+        """The columns that the design's keywords name, each with its keyword."""
         reader = Reader(self.frame)
         return {name: key for key, value in self.design.items() for name in reader.names_in(value, key) or ()}
 

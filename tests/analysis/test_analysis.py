@@ -318,3 +318,26 @@ def test_ratios_are_drawn_on_a_log_axis(data):
     )
     with pytest.raises(ValueError, match="ratios"):
         found.plot("standardized", ax=ax)
+
+
+def _small_panel():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 2)), columns=["x", "y"])
+    return frame.assign(unit=np.arange(120) // 4, year=np.arange(120) % 4, half=np.arange(120) // 60)
+
+
+def test_the_rows_that_a_lag_cannot_reach_are_not_reported_as_missing():
+    frame = _small_panel()
+    frame.loc[2, "x"] = np.nan
+    with pytest.warns(pycit.PycitWarning, match="^1 of 120 rows have a missing value in 'x'"):
+        pycit.by_group("y ~ x | lag(y)", data=frame, by="half", cluster="unit", time="year", rng=0)
+
+
+def test_a_design_keyword_of_none_asks_for_nothing():
+    found = pycit.compare("y ~ x", data=_small_panel(), methods="cpt", cluster=None, rng=0)
+    assert found["cpt"].pvalue == pycit.cpt("y ~ x", data=_small_panel(), rng=0).pvalue
+
+
+@pytest.mark.parametrize("asked", [{"y": "y ~ x"}, {"features": ["log(x)"]}, {"given": "C(year)"}, {"data": "y ~ x"}])
+def test_a_screen_says_that_it_takes_no_formula(asked):
+    with pytest.raises((ValueError, TypeError), match="screen takes names, not a formula"):
+        pycit.screen(**{"data": _small_panel(), "y": "y"} | asked)

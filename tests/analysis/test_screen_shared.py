@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import pycit
 from pycit._data import as_sample
 from pycit.analysis.screens.given_others import SharedFits
+from pycit.analysis.screens.hat_matrix import HatMatrix
 from pycit.analysis.screens.ridge import Ridge
-from pycit.analysis.screens.smoother import Smoother
 from pycit.analysis.screens.terms import standardised
 
 SHARED = "auto (shared by the screen)"
@@ -36,7 +36,7 @@ def table(n=300, width=30, seed=0):
 @given(st.integers(0, 1000), st.sampled_from([5, 25, 90]))
 def test_taking_columns_out_of_the_ridge_is_refitting_without_them(seed, width):
     slopes = standardised(np.random.default_rng(seed).normal(size=(width, 40)))
-    for ridge in Ridge.ladder(slopes):
+    for ridge in Ridge.path(slopes):
         without = ridge.smoother.with_part(ridge.removal(np.array([0, 3])), -1)
         expected = hat(np.delete(slopes, [0, 3], axis=0), ridge.penalty)
         assert np.eye(40) - without.residuals(np.eye(40)) == pytest.approx(expected, abs=1e-6)
@@ -47,7 +47,7 @@ def test_taking_columns_out_of_the_ridge_is_refitting_without_them(seed, width):
 def test_adding_terms_and_leaving_rows_out_are_refitting(n_gaps):
     features, target = np.split(np.random.default_rng(0).normal(size=(8, 60)), [7])
     penalty, gaps = np.arange(7.0), np.arange(60) < n_gaps
-    smoother = Smoother.of_mean(60).plus(features[:3], penalty[:3]).plus(features[3:], penalty[3:]).merged()
+    smoother = HatMatrix.of_mean(60).plus(features[:3], penalty[:3]).plus(features[3:], penalty[3:]).merged()
     assert smoother.residuals(target) == pytest.approx(target - target @ hat(features, penalty), abs=1e-7)
     expected, fewer = hat(features[:, ~gaps], penalty), smoother.without_rows(gaps)
     assert fewer.residuals(target * ~gaps)[:, ~gaps] == pytest.approx(

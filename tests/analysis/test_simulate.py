@@ -199,3 +199,8 @@ def test_bad_effects_are_named(bad):
 def test_censored_times_are_not_drawn_as_numbers():
     with pytest.raises(ValueError, match="censored times, which a simulation cannot draw"):
         pycit.simulate_size("Surv(days, died) ~ x", data={"days": np.exp(B), "died": Z > 0, "x": A}, n_sim=5)
+
+
+def test_imputations_are_refused_by_name():
+    with pytest.raises(ValueError, match="list of imputations, and a simulation takes one"):
+        pycit.simulate_size("y ~ x", data=[{"x": X, "y": Y}] * 2)

@@ -3,18 +3,15 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
-from pycit._base import Data, Option, Options, Rng, check_alpha, check_choice, warn
+from pycit._base import Data, Option, Rng, check_choice, warn
 from pycit._data import check_names
 from pycit._learners import NuisanceStore, shared_fits
-from pycit._nuisance import as_seed
-from pycit._parallel import check_n_jobs
-from pycit.analysis.adjustment import check_adjust, strictest_threshold
-from pycit.analysis.cost import row_cost
+from pycit.analysis.family import Family
 from pycit.analysis.graphs.reading import as_dag
 from pycit.analysis.graphs.separation import implied_independences
 from pycit.analysis.imputed import over_imputations
 from pycit.analysis.keywords import check_graph_test, listed, pop_data_keywords
-from pycit.analysis.rows import Outcome, attempt, gather, report_missing, row_seed, run_rows, run_test
+from pycit.analysis.rows import Attempt, attempt, report_missing
 from pycit.analysis.table import Table
 from pycit.results import Analysis
 from pycit.results.analysis_graph import Dag
@@ -75,31 +72,25 @@ def check_dag(
     >>> pycit.check_dag("dag { a -> b -> c }", data=data, rng=0).missing_edges
     (('a', 'c'),)
     """
-    method = check_graph_test(method, options, "check_dag")
-    adjust, alpha, seed = check_adjust(adjust), check_alpha(alpha), as_seed(rng)
+    family = Family.of(check_graph_test(method, options, "check_dag"), adjust, alpha, rng, n_jobs, options)
     every_separator = check_choice(separators, ("all", "one"), "separators") == "all"
-    options["n_jobs"] = check_n_jobs(n_jobs)
     dag = as_dag(graph, listed(latent))
     table = Table.of(data, pop_data_keywords(options))
     columns = _columns_of(dag, table)
     table = table.encoded(list(columns.values()))
     report_missing(table.blocks(list(columns.values())), table.reading["missing"], by_test=True)
 
-    rows: dict[Hashable, tuple[Question, int]] = {}
+    rows: dict[Hashable, Question] = {}
     for implied in implied_independences(dag, every_separator):
         x, y = ([columns[node]] for node in sorted(implied[:2], key=dag.nodes.index))
-        rows[str(implied)] = (x, y, [columns[node] for node in implied.given]), row_seed(seed, str(implied))
+        rows[str(implied)] = x, y, [columns[node] for node in implied.given]
     notes = () if rows else ("The graph implies no independence among its observed nodes, so there is no test.",)
     for note in notes:
         warn(note)
-    shared = table, method, options, strictest_threshold(max(len(rows), 1), adjust, alpha), NuisanceStore()
-    width = 2 + sum(len(z) for (_, _, z), _ in rows.values()) // max(len(rows), 1)
-    cost = row_cost(method, options, len(table), width)
-    analysis = gather(
-        run_rows(_run, rows, n_jobs=n_jobs, shared=shared, label="Independences", cost=cost),
-        adjust=adjust,
-        alpha=alpha,
-        seed=seed,
+    family = family.of_size(len(rows))
+    width = 2 + sum(len(z) for _, _, z in rows.values()) // max(len(rows), 1)
+    analysis = family.gather(
+        family.run(_run, rows, (family, table, NuisanceStore()), (len(table), width), "Independences"),
         title="Independences that the graph implies",
         null_hypothesis="a _||_ b | c stands for: a is independent of b given c",
         index_names=("independence",),
@@ -119,9 +110,6 @@ def _columns_of(dag: Dag, table: Table) -> dict[str, Hashable]:
     return columns
 
 
-def _run(
-    row: tuple[Question, int], table: Table, method: str, options: Options, threshold: float, fits: NuisanceStore
-) -> Outcome:
-    question, seed = row
+def _run(name: Hashable, question: Question, family: Family, table: Table, fits: NuisanceStore) -> Attempt:
     with shared_fits(fits):
-        return attempt(lambda: run_test(method, table.sample(*question), {**options, "rng": seed}, threshold))
+        return attempt(lambda: family.test(name, table.sample(*question)))

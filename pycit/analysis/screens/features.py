@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 
 Groups = dict[Hashable, list[Hashable]]
 
+_FORMULA_MARKS = frozenset("~+|(")
+_NO_FORMULAS = (
+    "screen takes names, not a formula or its terms: screen(data, 'y', ['a', 'b'], given=['c', 'd']). "
+    "Add a transformed column to data, and give a category of numbers the categorical dtype."
+)
+
 
 class Source:
     """A table's or a matrix's columns, which are read only when they are asked for.
@@ -31,6 +37,8 @@ class Source:
     def __init__(self, data: Data, *beside: Data) -> None:
         import pandas as pd
 
+        if isinstance(data, str):
+            raise TypeError(f"data must be a table, not {data!r}. {_NO_FORMULAS}")
         self._is_sparse = is_a(data, "scipy.sparse", "sparray") or is_a(data, "scipy.sparse", "spmatrix")
         if not (self._is_sparse or (isinstance(data, np.ndarray) and data.ndim == 2)):
             self._values = as_frame(data)
@@ -54,8 +62,15 @@ class Source:
         """The columns that a keyword's value names, which must exist; None if it holds values."""
         names = Reader(dict.fromkeys(self.names, range(len(self)))).names_in(value, keyword)
         if names:
-            check_names(names, self.names, keyword)
+            self.check(names, keyword)
         return names
+
+    def check(self, names: list[Hashable], keyword: str) -> None:
+        """Raise unless each name is that of one column."""
+        for name in names:
+            if isinstance(name, str) and name not in self.places and not _FORMULA_MARKS.isdisjoint(name):
+                raise ValueError(f"{keyword}: there is no column {name!r}. {_NO_FORMULAS}")
+        check_names(names, self.names, keyword)
 
     def frame(self, names: Iterable[Hashable]) -> "DataFrame":
         """These columns, in the table's order."""
@@ -157,7 +172,7 @@ def read_groups(features: Data, source: Source, roles: Mapping[Hashable, str]) -
     if not groups:
         raise ValueError("There are no features to test.")
     columns = [column for group in groups.values() for column in group]
-    check_names(columns, source.names, "features")
+    source.check(columns, "features")
     check_unused(columns, "features", roles)
     return groups
 

@@ -1,7 +1,8 @@
 """GCM for each of many features given the same covariates, in blocks of matrix products.
 
 The default learner searches once, for y and for the curves that the features have in common, and its smoother serves
-them all. A feature whose residual still goes with a general set of curves and products is regressed on those too.
+them all. A feature whose residual correlates with a fixed basis of curves and products, the probes, is regressed on
+those too.
 """
 
 from collections.abc import Iterator
@@ -22,9 +23,9 @@ from pycit._learners import Auto, FitPlan
 from pycit._learners.fit import numbers
 from pycit._nuisance.degenerate import check_not_determined
 from pycit._nuisance.inferred import serial_design
+from pycit.analysis.screens.hat_matrix import HatMatrix
 from pycit.analysis.screens.response import Response, crossed_strata
-from pycit.analysis.screens.smoother import Smoother
-from pycit.analysis.screens.terms import SHARED, Found, slopes_of, standardised, waves
+from pycit.analysis.screens.terms import SHARED, LearnedTerms, rank_cosines, slopes_of, standardised
 from pycit.results import Effect, Result
 from pycit.results.analysis_stack import STACKED
 
@@ -40,7 +41,10 @@ _MOST_GAPS = 0.2  # of the rows; with more, those that are left may differ too m
 _NEARLY_EXACT = 0.99  # an R-squared at which a shared smoother's own error could pass for the residual
 # Autocorrelations at lag 1, in standard errors, that call for a look at the order. For x, by whether y is sorted.
 _Y_IN_ORDER, _X_IN_ORDER = 2.6, {False: 1.5, True: 4.0}
-_MAGNITUDES = 1e-20, 1e20
+_MAGNITUDES = 1e-20, 1e20  # beyond these, squares do not fit in single precision
+_EXPLAINS_Y = 0.9  # multiplies `_NEARLY_EXACT` for the share of y's residual that a feature explains
+_NEW_DIRECTION = 0.3  # the least degrees of freedom that a probe must add
+_MOST_EDGE_FACTOR = 1.5
 
 
 class Blocks:
@@ -51,11 +55,11 @@ class Blocks:
         self._saddlepoint = options.get("reference", "auto") == "auto"
         self._y = sample.y.dense()[:, 0] - sample.y.dense().mean()
         z, order = sample.z.select(sample.z.informative), canonical_order(sample)
-        smoother = Smoother.of_mean(len(z)).plus(slopes_of(z), 0.0)
+        smoother = HatMatrix.of_mean(len(z)).plus(slopes_of(z), 0.0)
         probes = _probes(z)
         if z.names:
             targets = np.vstack([self._y, _common_curves(self._usable(pilot), smoother, probes)])
-            found = Found.search(z, z.informative, targets, order)
+            found = LearnedTerms.search(z, z.informative, targets, order)
             smoother = smoother.plus(found.features, found.penalty)
         smoother = smoother.merged()
         left_out = smoother.residuals(self._y[None])[0] / smoother.slack
@@ -94,7 +98,7 @@ class Blocks:
                     records[j] = response.test_with_gaps(features[j], gaps[j], self._y, self._saddlepoint)[0]
             records["r2_x"] = 1 - records["r2_x"] / totals
         explained = (records["estimate"] * records["sd_x"] / self._responses[0].unit) ** 2
-        records["template"][usable & ~(np.maximum(records["r2_x"], explained / 0.9) < _NEARLY_EXACT)] = ALONE
+        records["template"][usable & ~(np.maximum(records["r2_x"], explained / _EXPLAINS_Y) < _NEARLY_EXACT)] = ALONE
         records["template"][self._in_time(residuals, usable)] = ALONE
         sides = {"greater": [1], "less": [-1], "two-sided": [1, -1]}[self._alternative]
         tails = [ndtr(-side * records["statistic"]) for side in sides]
@@ -167,7 +171,7 @@ def _probes(z: Columns) -> Array:
     """General curves and products in the covariates, the coarsest first, as many as the rows allow."""
     lines = np.clip(slopes_of(z), -5, 5)
     curved = [line for line in lines if len(np.unique(line)) > 2]
-    cosines = [waves(line, range(1, 9)) for line in curved]
+    cosines = [rank_cosines(line, range(1, 9)) for line in curved]
 
     def in_order() -> Iterator[Array]:
         yield from (line * line for line in curved)
@@ -190,15 +194,15 @@ def _probes(z: Columns) -> Array:
     return standardised(np.array(found).reshape(-1, len(z)))
 
 
-def _new_directions(smoother: Smoother, probes: Array) -> Array:
+def _new_directions(smoother: HatMatrix, probes: Array) -> Array:
     """The root that the probes add, without those that the smoother all but spans."""
     if not len(probes):
         return probes
     root = smoother.extension(probes, _PROBE_PENALTY * probes.shape[1])[0]
-    return root[np.einsum("kn,kn->k", root, root) > 0.3]
+    return root[np.einsum("kn,kn->k", root, root) > _NEW_DIRECTION]
 
 
-def _common_curves(features: Array, smoother: Smoother, probes: Array) -> Array:
+def _common_curves(features: Array, smoother: HatMatrix, probes: Array) -> Array:
     """The combinations of the features that go with the probes more than noise could (Marchenko and Pastur's edge)."""
     residuals = standardised(smoother.residuals(features))
     loads = residuals @ _new_directions(smoother, probes).T
@@ -207,5 +211,5 @@ def _common_curves(features: Array, smoother: Smoother, probes: Array) -> Array:
     left, singular, _ = np.linalg.svd(loads, full_matrices=False)
     combined = left.T[:_COMMON_CURVES] @ residuals
     # Features that are correlated with each other have a larger edge.
-    edge = (np.sqrt(loads.shape).sum() + 1) * np.minimum(combined.std(axis=1), 1.5)
+    edge = (np.sqrt(loads.shape).sum() + 1) * np.minimum(combined.std(axis=1), _MOST_EDGE_FACTOR)
     return combined[singular[:_COMMON_CURVES] > edge]

@@ -20,24 +20,24 @@ from pycit._learners import Fit, FitPlan, Learner, OutOfFold
 from pycit._learners.surface.features import inverse_root
 from pycit._nuisance.degenerate import check_not_determined
 from pycit._nuisance.inferred import serial_design
+from pycit.analysis.screens.hat_matrix import HatMatrix
+from pycit.analysis.screens.residual_scan import ResidualScan
 from pycit.analysis.screens.ridge import Ridge
-from pycit.analysis.screens.smoother import Smoother
-from pycit.analysis.screens.survey import Survey
-from pycit.analysis.screens.terms import SHARED, Found, bends, slopes_of, standardised
+from pycit.analysis.screens.terms import SHARED, LearnedTerms, curve_basis, slopes_of, standardised
 from pycit.methods import gcm
 from pycit.results import Result
 
-_SEARCHED_FROM = 0.07  # a first p-value under this earns the full search
-# Short of that search, a term only sharpens a row, so it must be plain: in nats, and in nats a row.
+_SEARCHED_FROM = 0.07  # a first p-value under this leads to the full search
+# Short of that search, a term only sharpens a row, so its evidence must pass these: nats, and nats a row.
 _CLEAR_NATS, _CLEAR_SHARE = 3.0, 0.003
 _MAX_ROUNDS = {False: 2, True: 6}  # by whether it is that search
 _MAX_FLAGGED, _HINTED, _HINTED_BESIDE_FLAGS = 16, 12, 3  # columns in one search
-_MAX_SURVEYED = 4  # of a category's or a group's columns, through their leading combinations
+_MAX_SCANNED = 4  # of a category's or a group's columns, through their leading combinations
 _LEFTOVER_SLOPES = 2.0  # the normal score at which the slopes are shrunk less
 _SIGNIFICANT_FALL = 1.5  # standard errors
 _MOST_DF = 0.8  # of the rows
 _PREDICTABLE = 0.05  # the R-squared from which a target's mean may be a curve in its fitted value
-_BEND_PENALTY = 1.0  # one row's worth
+_LINK_PENALTY = 1.0  # one row's worth
 _NEARLY_EXACT = 0.03  # a median residual under which a target may be an exact function of the rest
 _ALL = slice(None)
 
@@ -47,7 +47,7 @@ class _Addition(NamedTuple):
 
     features: Array
     whitener: Array
-    source: Found | tuple[int, ...]
+    source: LearnedTerms | tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class _Model:
     The targets are the excluded columns' standardised values, and then y's.
     """
 
-    smoother: Smoother
+    smoother: HatMatrix
     ridge: Ridge
     targets: Array
     residuals: Array
@@ -66,8 +66,8 @@ class _Model:
     added: tuple[_Addition, ...] = ()
 
     @property
-    def found(self) -> list[Found]:
-        return [addition.source for addition in self.added if isinstance(addition.source, Found)]
+    def found(self) -> list[LearnedTerms]:
+        return [addition.source for addition in self.added if isinstance(addition.source, LearnedTerms)]
 
     @property
     def freed(self) -> list[int]:
@@ -98,13 +98,15 @@ class SharedFits:
         self._slopes = slopes_of(self._table)
         widths = self._table.dense_widths
         self._owners, self._starts = np.repeat(np.arange(len(widths)), widths), np.cumsum([0, *widths])
-        self._survey = Survey(self._table, self._slopes, self._owners)
-        ladder = Ridge.ladder(self._slopes)
-        self._rough = self._slopes.astype(np.float32) if ladder[0].is_shrunk else self._slopes[:0]
+        self._scan = ResidualScan(self._table, self._slopes, self._owners)
+        path = Ridge.path(self._slopes)
+        self._slopes32 = self._slopes.astype(np.float32) if path[0].is_shrunk else self._slopes[:0]
         self._y = standardised(np.ascontiguousarray(sample.y.take(self._order).dense().T))
 
-        first = self._with_terms(self._with_slopes(self._bare(ladder[0]), _ALL), _ALL, thorough=True)
-        later = [self._with_slopes(self._with_found(self._bare(ridge), *first.found), _ALL) for ridge in ladder[1:]]
+        first = self._with_terms(self._with_slopes(self._slopes_only(path[0]), _ALL), _ALL, thorough=True)
+        later = [
+            self._with_slopes(self._with_found(self._slopes_only(ridge), *first.found), _ALL) for ridge in path[1:]
+        ]
         self._y_models = [first, *later]
         while len(self._y_models) > 1 and self._leaves_slopes(self._y_models[0], _ALL):
             del self._y_models[0]
@@ -124,13 +126,13 @@ class SharedFits:
         model = self._with_terms(model, x, thorough=False)
         if _looks_dependent(*np.split(model.residuals, [x.stop])):
             # Terms that neither predict nor move the answer would only cost degrees of freedom.
-            searched = self._with_bends(self._with_terms(model, _ALL, thorough=True))
+            searched = self._with_links(self._with_terms(model, _ALL, thorough=True))
             errors = [(each.left_out**2).sum(axis=1) for each in (searched, model)]
             if (errors[0] < errors[1]).any() or _falls(model, searched, x.stop):
                 model = searched
             if first is not last:
                 freer = self._with_found(self._for_feature(last, own, values), *model.found[len(first.found) :])
-                freer = self._with_bends(freer) if model is searched else freer
+                freer = self._with_links(freer) if model is searched else freer
                 model = freer if _falls(model, freer, x.stop) else model
         if model.smoother.leverage.mean() > _MOST_DF:
             return None
@@ -142,7 +144,7 @@ class SharedFits:
     def _slopes_in(self, columns: tuple[int, ...]) -> Array:
         return np.array([k for j in columns for k in range(self._starts[j], self._starts[j + 1])], np.intp)
 
-    def _bare(self, ridge: Ridge) -> _Model:
+    def _slopes_only(self, ridge: Ridge) -> _Model:
         unexplained = ridge.unexplained if ridge.is_shrunk else None
         return _Model(ridge.smoother, ridge, self._y, ridge.smoother.residuals(self._y), unexplained)
 
@@ -159,7 +161,9 @@ class SharedFits:
         lost = model.ridge.removal(slopes)
         precision = np.eye(len(lost))
         for (features, whitener, source), (part, _) in zip(model.added, model.smoother.parts[1:], strict=True):
-            gone = source.involving(own) if isinstance(source, Found) else np.flatnonzero(np.isin(source, slopes))
+            gone = (
+                source.involving(own) if isinstance(source, LearnedTerms) else np.flatnonzero(np.isin(source, slopes))
+            )
             overlap = np.vstack([lost @ features.T @ whitener.T, -whitener.T[gone]])
             if len(gone):
                 precision, lost = np.pad(precision, (0, len(gone))), np.pad(lost, ((0, len(gone)), (0, 0)))
@@ -172,38 +176,40 @@ class SharedFits:
     def _with_part(self, model: _Model, root: Array, sign: int) -> _Model:
         unexplained, residuals = model.unexplained, model.residuals - (model.targets @ root.T * sign) @ root
         if unexplained is not None:
-            unexplained = unexplained - sign * ((root.astype(np.float32) @ self._rough.T) ** 2).sum(axis=0)
+            unexplained = unexplained - sign * ((root.astype(np.float32) @ self._slopes32.T) ** 2).sum(axis=0)
         smoother = model.smoother.with_part(root, sign)
         return replace(model, smoother=smoother, residuals=residuals, unexplained=unexplained)
 
-    def _plus(self, model: _Model, features: Array, penalty: Array | float, source: Found | tuple[int, ...]) -> _Model:
+    def _plus(
+        self, model: _Model, features: Array, penalty: Array | float, source: LearnedTerms | tuple[int, ...]
+    ) -> _Model:
         if not len(features):
             return model
         root, whitener = model.smoother.extension(features, penalty)
         return replace(self._with_part(model, root, 1), added=(*model.added, _Addition(features, whitener, source)))
 
-    def _with_found(self, model: _Model, *found: Found) -> _Model:
+    def _with_found(self, model: _Model, *found: LearnedTerms) -> _Model:
         for one in found:
             model = self._plus(model, one.features, one.penalty, one)
         return model
 
     def _with_slopes(self, model: _Model, which: slice) -> _Model:
-        """Free the shrunk slopes that stand out for some of the targets, by forward selection."""
+        """Free the shrunk slopes whose squared t for some target exceeds 2 log(columns) - 1, by forward selection."""
         width, n = self._slopes.shape
         while model.unexplained is not None and (room := n // 4 - len(model.freed)) > 0:
             noises = np.maximum(np.einsum("kn,kn->k", model.residuals, model.targets)[which] / n, 1e-9)
             residuals = (model.residuals[which] / np.sqrt(noises)[:, None]).astype(np.float32)
-            scores = np.max([(self._rough @ residual) ** 2 for residual in residuals], axis=0)
+            scores = np.max([(self._slopes32 @ residual) ** 2 for residual in residuals], axis=0)
             scores /= np.maximum(model.unexplained, 0) + 1e-3 * n * model.ridge.kept.mean()
             scores[self._slopes_in(model.excluded)] = scores[model.freed] = 0
-            standing = np.flatnonzero(scores > 2 * log(width) - 1)
-            if not len(best := standing[np.argsort(-scores[standing])][: min(1 + len(model.freed) // 4, room)]):
+            large = np.flatnonzero(scores > 2 * log(width) - 1)
+            if not len(best := large[np.argsort(-scores[large])][: min(1 + len(model.freed) // 4, room)]):
                 break
             model = self._plus(model, self._slopes[best], 0.0, tuple(best.tolist()))
         return model
 
     def _leaves_slopes(self, model: _Model, which: slice) -> bool:
-        return model.ridge.trace_of_slopes(model.residuals[which], self._slopes_in(model.excluded)) > _LEFTOVER_SLOPES
+        return model.ridge.leftover_score(model.residuals[which], self._slopes_in(model.excluded)) > _LEFTOVER_SLOPES
 
     def _with_terms(self, model: _Model, which: slice, thorough: bool) -> _Model:
         """Let the default learner search the columns that the residuals point to, until they point to no new one."""
@@ -211,11 +217,11 @@ class SharedFits:
         targets = model.targets[which]
         bar = 0.0 if thorough else max(_CLEAR_NATS, _CLEAR_SHARE * targets.shape[1])
         for _ in range(_MAX_ROUNDS[thorough]):
-            leads = self._survey(*_leading(model.residuals[which], targets), model.excluded, thorough)
-            flagged = [j for j in np.argsort(-leads.excess)[:_MAX_FLAGGED].tolist() if leads.excess[j] > bar]
+            scores = self._scan(*_leading(model.residuals[which], targets), model.excluded, thorough)
+            flagged = [j for j in np.argsort(-scores.excess)[:_MAX_FLAGGED].tolist() if scores.excess[j] > bar]
             if searched.issuperset(flagged) and (searched or not thorough):
                 break
-            hinted = np.argsort(-leads.hints)[: _HINTED if thorough and not searched else _HINTED_BESIDE_FLAGS]
+            hinted = np.argsort(-scores.hints)[: _HINTED if thorough and not searched else _HINTED_BESIDE_FLAGS]
             if not (columns := tuple(sorted({*flagged, *hinted.tolist()} - set(model.excluded)))):
                 break
             searched.update(columns)
@@ -223,18 +229,18 @@ class SharedFits:
             lines, left_out = self._slopes[self._slopes_in(columns)], model.left_out[which]
             whitened = inverse_root(lines @ lines.T, 1e-6 * lines.shape[1]) @ lines
             partial = left_out + (targets - left_out) @ whitened.T @ whitened
-            found = Found.search(self._table, columns, partial, partly=not thorough or not model.excluded)
+            found = LearnedTerms.search(self._table, columns, partial, partly=not thorough or not model.excluded)
             model = self._with_slopes(self._with_found(model, found), which)
             if not flagged:
                 break
         return model
 
-    def _with_bends(self, model: _Model) -> _Model:
+    def _with_links(self, model: _Model) -> _Model:
         """Curves in each fitted value, whose index may be spread over more columns than a search is given."""
         predictable = (model.left_out**2).mean(axis=1) < 1 - _PREDICTABLE
         indexes = standardised(model.targets - model.left_out * model.slack)[predictable]
-        curves = [bends(index) for index in indexes[-_MAX_SURVEYED:]]
-        return self._plus(model, np.concatenate(curves), _BEND_PENALTY, ()) if curves else model
+        curves = [curve_basis(index) for index in indexes[-_MAX_SCANNED:]]
+        return self._plus(model, np.concatenate(curves), _LINK_PENALTY, ()) if curves else model
 
     def _concluded(self, model: _Model, x: Columns, options: Options) -> Result | None:
         """The test itself takes it from the fits, in the rows' own order, unless that order turns out to be time."""
@@ -251,17 +257,17 @@ class SharedFits:
         sample = replace(sample, x=x, design=Design(declared=True))
         if not self._sample.design.declared and serial_design(sample, dict(zip("xy", pair, strict=True)), lambda: pair):
             return None
-        carried = Columns(fits, ("fit",) * fits.shape[1], (None,) * fits.shape[1], (), named=False)
-        result = gcm(replace(sample, z=carried), **{**options, "learner": _CARRIED, "x_model": _CARRIED})
+        precomputed = Columns(fits, ("fit",) * fits.shape[1], (None,) * fits.shape[1], (), named=False)
+        result = gcm(replace(sample, z=precomputed), **{**options, "learner": _PRECOMPUTED, "x_model": _PRECOMPUTED})
         return replace(result, z_names=tuple(name for name in self._names if name not in x.names))
 
 
 def _leading(residuals: Array, targets: Array) -> tuple[Array, Array]:
     """Of many targets, the combinations that are best predicted."""
-    if len(targets) <= _MAX_SURVEYED:
+    if len(targets) <= _MAX_SCANNED:
         return residuals, targets
     fitted = targets - residuals
-    turn = np.linalg.eigh(fitted @ fitted.T)[1].T[-_MAX_SURVEYED:]
+    turn = np.linalg.eigh(fitted @ fitted.T)[1].T[-_MAX_SCANNED:]
     return np.vstack([turn @ residuals, residuals[-1:]]), np.vstack([turn @ targets, targets[-1:]])
 
 
@@ -289,7 +295,7 @@ def _falls(smaller: _Model, larger: _Model, n_x: int) -> bool:
 
 
 @dataclass(frozen=True)
-class _Carried(Learner):
+class _Precomputed(Learner):
     """Reads fits that were made already from z, which holds each target's prediction and then the leverage."""
 
     name = "auto"
@@ -304,4 +310,4 @@ class _Carried(Learner):
         return [OutOfFold(values, SHARED, np.broadcast_to(leverage, values.shape)) for values in predictions]
 
 
-_CARRIED = _Carried()
+_PRECOMPUTED = _Precomputed()

@@ -13,7 +13,7 @@ from pycit._base import Array
 from pycit._designs.base import row_inflation
 from pycit._kernels.features import HALF_NODES, KNEE, Law, power_sums, weighted_sum_scores
 from pycit._product_law import Support, strata_by
-from pycit.analysis.screens.smoother import Smoother
+from pycit.analysis.screens.hat_matrix import HatMatrix
 from pycit.results.analysis_stack import STACKED
 
 # The studentised mean stands if, out to this statistic, skewness and kurtosis change its log tail by less than this.
@@ -27,7 +27,7 @@ _BORROWED_ROWS = 0.5
 class Response:
     """`ry` is scaled as in a single test, and `law` is that of `ry / unit` within `strata`."""
 
-    smoother: Smoother
+    smoother: HatMatrix
     scale: Array
     ry: Array
     inflation: Array
@@ -37,7 +37,7 @@ class Response:
     shape: tuple[float, float]  # skewness and kurtosis
 
     @classmethod
-    def of(cls, y: Array, smoother: Smoother, strata: Array) -> "Response":
+    def of(cls, y: Array, smoother: HatMatrix, strata: Array) -> "Response":
         scale = smoother.slack**-0.5
         ry = smoother.residuals(y[None])[0] * scale
         unit = float(np.sqrt(np.mean(ry**2)))

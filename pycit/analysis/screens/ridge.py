@@ -6,10 +6,10 @@ import numpy as np
 
 from pycit._base import Array, cached
 from pycit._learners.surface.features import inverse_root
-from pycit.analysis.screens.smoother import FREE, Smoother
+from pycit.analysis.screens.hat_matrix import FREE, HatMatrix
 
 # Shares of the rows. Up to the first, every column gets an unshrunk slope. Past it, the slopes are shrunk to the
-# smaller of these degrees of freedom, or to the larger if that leaves a trace of them; those that stand out are freed.
+# smaller of these degrees of freedom, or to the larger if the residual still has slopes. Large ones are then freed.
 _ALL_FREE = 1 / 6
 _DF_SHARES = (0.1, 0.6)
 
@@ -18,20 +18,20 @@ _DF_SHARES = (0.1, 0.6)
 class Ridge:
     """The regression on all the columns L (columns x rows) with one penalty. P is the precision (L L' + penalty)^-1."""
 
-    smoother: Smoother
+    smoother: HatMatrix
     loadings: Array  # columns x directions: P = loadings loadings', but for the directions that the rows do not span
     penalty: float
     strengths: Array  # the eigenvalues of L L'
 
     @classmethod
-    def ladder(cls, slopes: Array) -> list["Ridge"]:
+    def path(cls, slopes: Array) -> list["Ridge"]:
         """From the most shrunk to the least."""
         width, n = slopes.shape
         left, singular, right = np.linalg.svd(slopes, full_matrices=False)
         strengths, ridges = singular**2, []
         for penalty in dict.fromkeys(_penalty_for(strengths, share * n, n) for share in _shares(width, n)):
             fitted = strengths / (strengths + penalty)
-            smoother = Smoother.of_mean(n).with_part(np.sqrt(fitted)[:, None] * right).merged()
+            smoother = HatMatrix.of_mean(n).with_part(np.sqrt(fitted)[:, None] * right).merged()
             ridges.append(cls(smoother, left / np.sqrt(strengths + penalty), penalty, strengths))
         return ridges
 
@@ -66,7 +66,7 @@ class Ridge:
         """
         return float((self.kept**2).sum() ** 2 / (self.kept**4).sum() / self.kept.sum())
 
-    def trace_of_slopes(self, residuals: Array, excluded: Array) -> float:
+    def leftover_score(self, residuals: Array, excluded: Array) -> float:
         """The largest normal score for the share of a residual that the regression on the other columns would fit."""
         fitted = ((residuals @ self.smoother.parts[0][0].T) ** 2).sum(axis=1)
         if len(excluded):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pycit._base import Array, Data, Options, collected_warnings
+from pycit._base import Array, Data, collected_warnings
 from pycit._chunks import row_tiles
 from pycit._data import Sample
 from pycit._data.checks import MAX_LEVELS, Uninformative
@@ -17,15 +17,12 @@ from pycit._learners.fit import numbers
 from pycit._nuisance.degenerate import Determined, check_classes
 from pycit._parallel import in_threads, single_threaded_blas
 from pycit._parallel.workers import backend_is_configured
-from pycit.analysis.cost import row_cost
+from pycit.analysis.family import Family
 from pycit.analysis.rows import (
     UNFINISHED,
-    Outcome,
+    Attempt,
     attempt,
     own_warnings,
-    row_seed,
-    run_rows,
-    run_test,
     until_interrupted,
 )
 from pycit.analysis.screens import given_covariates
@@ -57,50 +54,38 @@ class Job:
     table: Table
     y: Data
     columns: list[Hashable]
-    method: str
-    options: Options
-    threshold: float
-    seed: int
+    family: Family
 
     @property
     def can_share(self) -> bool:
         """Whether this is the default test, which predicts each row from the others."""
-        defaults = SPECS[self.method].defaults
-        changed = {k for k, v in self.options.items() if not (isinstance(v, type(defaults[k])) and v == defaults[k])}
-        return self.method == "gcm" and changed <= _SHARED_OPTIONS and self.table.reading["unlabeled"] is None
+        method, options = self.family.method, self.family.options
+        defaults = SPECS[method].defaults
+        changed = {k for k, v in options.items() if not (isinstance(v, type(defaults[k])) and v == defaults[k])}
+        return method == "gcm" and changed <= _SHARED_OPTIONS and self.table.reading["unlabeled"] is None
 
     def sample(self, x: Data) -> Sample:
         """`x` lists columns, or maps names to values."""
         return self.table.sample(x, self.y, [name for name in self.columns if name not in x])
 
-    def run(self, rows: Mapping[Hashable, Data], shared: SharedFits | None = None) -> dict[Hashable, Outcome]:
-        items = {name: (x, row_seed(self.seed, name)) for name, x in rows.items()}
-        cost = row_cost(self.method, self.options, len(self.table), _SHARED_WIDTH if shared else len(self.columns) + 2)
-        return run_rows(
-            _run_row,
-            items,
-            shared=(self, shared, NuisanceStore()),
-            cost=cost,
-            together=max(len(items) // _MOST_SHARED_TASKS, _LEAST_SHARED_ROWS) if shared else 1,
-            n_jobs=self.options["n_jobs"],
-            label="Features",
-        )
+    def run(self, rows: Mapping[Hashable, Data], shared: SharedFits | None = None) -> dict[Hashable, Attempt]:
+        shape = len(self.table), _SHARED_WIDTH if shared else len(self.columns) + 2
+        together = max(len(rows) // _MOST_SHARED_TASKS, _LEAST_SHARED_ROWS) if shared else 1
+        return self.family.run(_run_row, rows, (self, shared, NuisanceStore()), shape, "Features", together)
 
 
-def _run_row(row: tuple[Data, int], job: Job, shared: SharedFits | None, fits: NuisanceStore) -> Outcome:
-    x, options = row[0], {**job.options, "rng": row[1]}
-
+def _run_row(name: Hashable, x: Data, job: Job, shared: SharedFits | None, fits: NuisanceStore) -> Attempt:
     def run() -> Result:
         with suppress(Determined, TooLarge):
-            if shared and (result := shared.test(list(map(str, x)), options)):
+            if shared and (result := shared.test(list(map(str, x)), job.family.options_for(name))):
                 return result
         with shared_fits(fits):
-            return run_test(job.method, job.sample(x), options, job.threshold)
+            return job.family.test(name, job.sample(x))
 
     return attempt(run)
 
 
-def given_others(job: Job, groups: Groups) -> dict[Hashable, Outcome]:
+def given_others(job: Job, groups: Groups) -> dict[Hashable, Attempt]:
     shared, warned = None, tuple[str, ...]()
     if len(groups) > MOST_UNSHARED and job.can_share:
         # A column that copies another cannot stand as x, but any other gives the same rows and columns.
@@ -112,10 +97,10 @@ def given_others(job: Job, groups: Groups) -> dict[Hashable, Outcome]:
                         shared = SharedFits(sample, list(map(str, job.columns)))
                     warned = own_warnings(messages)
                 break
-    outcomes = job.run(groups, shared)
+    attempts = job.run(groups, shared)
     return {
         name: o._replace(warnings=tuple(dict.fromkeys(warned + o.warnings))) if isinstance(o.result, Result) else o
-        for name, o in outcomes.items()
+        for name, o in attempts.items()
     }
 
 
@@ -130,35 +115,35 @@ def _suits_sharing(sample: Sample) -> bool:
 
 def given_covariates_alone(
     job: Job, groups: Groups, source: Source
-) -> tuple[dict[Hashable, Outcome], StackedResults | None]:
+) -> tuple[dict[Hashable, Attempt], StackedResults | None]:
     """The features that are single columns of numbers go in blocks, and the others one at a time."""
     numeric = source.holds_numbers()
     names = [name for name, group in groups.items() if group == [name] and numeric[source.places[name]]]
     names.sort(key=source.places.__getitem__)
-    outcomes: dict[Hashable, Outcome] = {}
+    attempts: dict[Hashable, Attempt] = {}
     stacked, blocks = None, _blocks(job, names, source) if len(names) > MOST_UNSHARED and job.can_share else None
     if blocks is not None:
         records = _run_blocks(blocks, source, np.array([source.places[name] for name in names]), job)
         if len(records) < len(names):
-            outcomes = dict.fromkeys(groups.keys() - set(names[: len(records)]), UNFINISHED)
+            attempts = dict.fromkeys(groups.keys() - set(names[: len(records)]), UNFINISHED)
         tested = records["template"] >= 0
         for j in np.flatnonzero(~tested):
             if records["template"][j] != given_covariates.ALONE:
-                outcomes[names[j]] = _refusal(records["template"][j])
+                attempts[names[j]] = _refusal(records["template"][j])
             elif len(records) < len(names):
-                outcomes[names[j]] = UNFINISHED
+                attempts[names[j]] = UNFINISHED
         stacked = StackedResults(
-            [names[j] for j in np.flatnonzero(tested).tolist()], records[tested], blocks.templates(job.seed)
+            [names[j] for j in np.flatnonzero(tested).tolist()], records[tested], blocks.templates(job.family.seed)
         )
     rest = {
         name: _Values(source, group)
         for name, group in groups.items()
-        if name not in outcomes and name not in (stacked or ())
+        if name not in attempts and name not in (stacked or ())
     }
     try:
-        return outcomes | job.run(rest), stacked
+        return attempts | job.run(rest), stacked
     except KeyboardInterrupt:
-        return outcomes | dict.fromkeys(rest, UNFINISHED), stacked
+        return attempts | dict.fromkeys(rest, UNFINISHED), stacked
 
 
 class _Values(Mapping[str, Data]):
@@ -196,7 +181,7 @@ def _blocks(job: Job, names: list[Hashable], source: Source) -> Blocks | None:
     if not all(_suits_sharing(replace(sample, x=numbers(row))) for row in complete):
         return None
     with single_threaded_blas(), suppress(Determined, TooLarge):
-        return Blocks(sample, pilot, job.options)
+        return Blocks(sample, pilot, job.family.options)
     return None
 
 
@@ -204,7 +189,7 @@ def _run_blocks(blocks: Blocks, source: Source, places: Array, job: Job) -> Arra
     """Threads read the caller's own matrix; only a backend that was asked for gets copies, of one part at a time."""
     width = max(_CACHED_CELLS // len(source), min(_QUICK_WIDTH, _MAX_BLOCK_CELLS // len(source)), _LEAST_BLOCK)
     size = -(-max(len(places) // _MOST_PARTS, _LEAST_PART) // width) * width
-    parts, n_jobs = [Part(source, places[tile]) for tile in row_tiles(len(places), size)], job.options["n_jobs"]
+    parts, n_jobs = [Part(source, places[tile]) for tile in row_tiles(len(places), size)], job.family.options["n_jobs"]
     workers, threads = (n_jobs, 1) if backend_is_configured() else (1, n_jobs)
     done = until_interrupted(
         _run_part, parts, n_jobs=workers, shared=(blocks, width, threads), label="Blocks of features"
@@ -219,8 +204,8 @@ def _run_part(part: Part, blocks: Blocks, width: int, n_jobs: int | None) -> Arr
     )
 
 
-def _refusal(reason: int) -> Outcome:
+def _refusal(reason: int) -> Attempt:
     if reason == given_covariates.CONSTANT:
-        return Outcome(Uninformative("It is constant in the rows used."))
+        return Attempt(Uninformative("It is constant in the rows used."))
     least = given_covariates.LEAST_CARRIERS
-    return Outcome(ValueError(f"It has one value in all but under {least} rows, too few to test."))
+    return Attempt(ValueError(f"It has one value in all but under {least} rows, too few to test."))

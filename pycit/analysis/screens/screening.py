@@ -4,18 +4,16 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from pycit._base import Data, Option, Rng, check_alpha, check_flag, collected_warnings, warn
+from pycit._base import Data, Option, Rng, check_flag, collected_warnings, warn
 from pycit._data import as_sample
 from pycit._data.blocks import Block
 from pycit._data.checks import MAX_LEVELS, Uninformative, check_category, check_magnitudes, complete_rows, quoted
 from pycit._data.containers import read_column
 from pycit._data.roles import Reader
-from pycit._nuisance import as_seed
-from pycit._parallel import check_n_jobs
-from pycit.analysis.adjustment import check_adjust, strictest_threshold
+from pycit.analysis.family import Family
 from pycit.analysis.imputed import over_imputations
-from pycit.analysis.keywords import check_keywords, check_method, pop_data_keywords
-from pycit.analysis.rows import Outcome, gather, report_missing
+from pycit.analysis.keywords import pop_data_keywords
+from pycit.analysis.rows import Attempt, report_missing
 from pycit.analysis.screens.features import Groups, Source, check_unused, read_given, read_groups
 from pycit.analysis.screens.runs import Job, given_covariates_alone, given_others
 from pycit.analysis.table import Table
@@ -90,10 +88,7 @@ def screen(
     >>> pycit.screen(data, "y", ["a", {"others": ["b", "c"]}], rng=0).rejected
     ('a',)
     """
-    method = check_method(method, "method")
-    check_keywords(options, [method])
-    adjust, alpha, seed = check_adjust(adjust), check_alpha(alpha), as_seed(rng)
-    options["n_jobs"] = check_n_jobs(n_jobs)
+    family = Family.of(method, adjust, alpha, rng, n_jobs, options)
     others, reading = check_flag(others, "others"), pop_data_keywords(options)
     source = Source(data, y, given, *reading.values())
     fixed, fixed_values = read_given(given, source)
@@ -116,27 +111,21 @@ def screen(
     blocks = table.blocks(columns, y)
     _check_gaps([block for name, block in zip(columns, blocks, strict=False) if name not in roles], response)
     report_missing(blocks, reading["missing"])
-    if not others and (gappy := source.with_gaps(name for group in groups.values() for name in group)):
-        loss = f"There are missing values in {quoted(list(map(str, gappy)))}."
-        if reading["missing"] == "raise":
-            raise ValueError(f"{loss} Fill them in, or pass missing='drop'.")
-        warn(f"{loss} Each feature is tested on the rows that it has.")
+    if not others:
+        _report_own_gaps(source.with_gaps(name for group in groups.values() for name in group), reading["missing"])
 
-    outcomes = {name: Outcome(unusable[c]) for name, group in groups.items() for c in group if c in unusable}
-    rows = {name: group for name, group in groups.items() if name not in outcomes} if outcomes else groups
-    job = Job(table, y, columns, method, options, strictest_threshold(max(len(rows), 1), adjust, alpha), seed)
+    attempts = {name: Attempt(unusable[c]) for name, group in groups.items() for c in group if c in unusable}
+    rows = {name: group for name, group in groups.items() if name not in attempts} if attempts else groups
+    job = Job(table, y, columns, family.of_size(len(rows)))
     done, stacked = (given_others(job, rows), None) if others else given_covariates_alone(job, rows, source)
 
     y_names = list_names([name for block in response for name in block.names])
     conditions = ["the other features"] * others + [list_names(list(map(str, fixed)))] * bool(fixed)
     left_out = [f"No test conditions on {quoted(list(map(str, unusable)))}, which cannot be used."] * bool(unusable)
-    analysis = gather(
-        outcomes | done,
+    analysis = family.gather(
+        attempts | done,
         names=list(groups),
         stacked=stacked,
-        adjust=adjust,
-        alpha=alpha,
-        seed=seed,
         title=f"Screen of features for {y_names}",
         null_hypothesis=independence(["the feature"], [y_names], [" and ".join(conditions)] if conditions else []),
         index_names=("feature",),
@@ -145,6 +134,15 @@ def screen(
     for note in left_out:
         warn(f"{note} The summary says why.")
     return analysis
+
+
+def _report_own_gaps(features: list[Hashable], missing: str) -> None:
+    if not features:
+        return
+    loss = f"There are missing values in {quoted(list(map(str, features)))}."
+    if missing == "raise":
+        raise ValueError(f"{loss} Fill them in, or pass missing='drop'.")
+    warn(f"{loss} Each feature is tested on the rows that it has.")
 
 
 def _meanings(groups: Groups) -> list[str]:

@@ -33,22 +33,22 @@ def slopes_of(z: Columns) -> Array:
     return standardised(np.ascontiguousarray(z.dense().T))
 
 
-def waves(values: Array, degrees: range) -> Array:
+def rank_cosines(values: Array, degrees: range) -> Array:
     """Cosines of one column's ranks, in which ties share a rank."""
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     angles = np.pi * (counts.cumsum() - counts / 2) / len(values)
     return np.cos(np.outer(degrees[: max(len(counts) - degrees.start, 0)], angles)).take(codes, axis=1)
 
 
-def bends(values: Array) -> Array:
+def curve_basis(values: Array) -> Array:
     """A few curves in one standardised column, each uncorrelated with it."""
     bounded = np.clip(values, -4, 4)
-    curves = standardised(np.vstack([bounded * bounded, waves(values, range(1, 5))]))
+    curves = standardised(np.vstack([bounded * bounded, rank_cosines(values, range(1, 5))]))
     return curves - np.outer(curves @ values / len(values), values)
 
 
 @dataclass(frozen=True)
-class Found:
+class LearnedTerms:
     """The default learner's terms in `z`, which are some of a table's `columns`: all but the plain slopes."""
 
     columns: tuple[int, ...]
@@ -62,7 +62,7 @@ class Found:
     @classmethod
     def search(
         cls, table: Columns, columns: tuple[int, ...], targets: Array, order: Rows = slice(None), partly: bool = False
-    ) -> "Found":
+    ) -> "LearnedTerms":
         """For these `targets` (targets x rows). The learner sees the rows in this `order`.
 
         If `partly` will do, groupings that are too wide to hold are left out.

@@ -10,23 +10,25 @@ from pycit._data import Columns
 from pycit._learners.surface.screen import Screen, log_likelihood_ratio
 from pycit.analysis.screens.terms import standardised
 
-# The most promising columns, whose products are all tried: at a glance, and in a thorough survey.
+# The most promising columns, whose products are all tried: in a quick scan, and in a thorough one.
 _PRODUCT_COLUMNS = {False: 40, True: 200}
 _PRODUCTS_CHECKED = 6
-_MARGIN = 1.0  # nats of evidence beyond the log of the number of rivals
+_FINE_CURVE_COST = 1.5  # each finer level of a curve costs a nat, up to this
+_CLIP = 4  # standard deviations
+_MARGIN = 1.0  # nats of evidence beyond the log of the number of columns
 
 
-class Leads(NamedTuple):
-    """For each column: the evidence beyond chance that the residual's mean moves with it, and weaker hints.
-
-    The hints owe nothing to the noise in that mean, so a search that follows them does not fit that noise.
+class ColumnScores(NamedTuple):
+    """In nats, for each column. `excess` is the log-likelihood ratio for a curve or product in it, less the log of
+    the number tried. `hints` measures its tie to the residual's size and to the target: these are independent of the
+    noise in the residual's mean, so a search of the columns that they choose does not fit that noise.
     """
 
     excess: Array
     hints: Array
 
 
-class Survey:
+class ResidualScan:
     """`slopes` are the table's standardised numbers and dummies, and `owners` their columns."""
 
     def __init__(self, table: Columns, slopes: Array, owners: Array) -> None:
@@ -34,22 +36,24 @@ class Survey:
         self._numbers, self._owners = np.flatnonzero(~is_factor), owners
         self._screen = Screen(table.select(self._numbers)) if len(self._numbers) else None
         self._factors = {j: table.values[:, j].astype(np.intp) for j in np.flatnonzero(is_factor)}
-        self._bounded = np.clip(slopes, -4, 4).astype(np.float32)
+        self._bounded = np.clip(slopes, -_CLIP, _CLIP).astype(np.float32)
         self._by_chance = log(len(is_factor)) + _MARGIN
         self._width = len(is_factor)
 
-    def __call__(self, residuals: Array, targets: Array, excluded: tuple[int, ...], thorough: bool) -> Leads:
-        """The strongest lead over the `targets`, whose `residuals` these are."""
+    def __call__(self, residuals: Array, targets: Array, excluded: tuple[int, ...], thorough: bool) -> ColumnScores:
+        """Each column's largest scores over the `targets`, whose `residuals` these are."""
         pairs = zip(standardised(residuals), standardised(targets), strict=True)
-        each = [self._leads(*pair, excluded, thorough) for pair in pairs]
-        return Leads(*np.max(each, axis=0))
+        each = [self._scores(*pair, excluded, thorough) for pair in pairs]
+        return ColumnScores(*np.max(each, axis=0))
 
-    def _leads(self, residual: Array, target: Array, excluded: tuple[int, ...], thorough: bool) -> Leads:
+    def _scores(self, residual: Array, target: Array, excluded: tuple[int, ...], thorough: bool) -> ColumnScores:
         evidence, hints = np.zeros(self._width), np.zeros(self._width)
         if self._screen is not None:
             curves = self._screen.curves(residual)
-            bendable = self._screen.n_values > 2
-            evidence[self._numbers] = (curves - np.minimum(np.arange(curves.shape[1]), 1.5)).max(axis=1) * bendable
+            can_curve = self._screen.n_values > 2
+            evidence[self._numbers] = (curves - np.minimum(np.arange(curves.shape[1]), _FINE_CURVE_COST)).max(
+                axis=1
+            ) * can_curve
             hints[self._numbers] = self._screen.spread(residual)
         size = standardised(np.abs(residual)[None])[0]
         for j, codes in self._factors.items():
@@ -60,7 +64,7 @@ class Survey:
         excess[list(excluded)] = hints[list(excluded)] = -np.inf
         for pair, beyond in self._products(residual, (hints + evidence)[self._owners], _PRODUCT_COLUMNS[thorough]):
             excess[pair] = np.maximum(excess[pair], beyond)
-        return Leads(excess, hints)
+        return ColumnScores(excess, hints)
 
     def _products(self, residual: Array, promise: Array, most: int) -> list[tuple[Array, float]]:
         """The pairs of columns whose products go best with the residual, and their evidence beyond chance."""

@@ -13,7 +13,7 @@ FREE = 1e-9  # a penalty, for each row, that only keeps collinear features apart
 
 
 @dataclass(frozen=True)
-class Smoother:
+class HatMatrix:
     """The hat matrix is the sum of sign * root' root over `parts`. Targets and features are all columns x rows."""
 
     parts: tuple[tuple[Array, int], ...]
@@ -23,8 +23,8 @@ class Smoother:
     def of_mean(cls, n: int) -> Self:
         return cls(((np.full((1, n), n**-0.5), 1),), np.full(n, 1 / n))
 
-    def with_part(self, root: Array, sign: int = 1) -> "Smoother":
-        return Smoother((*self.parts, (root, sign)), self.leverage + sign * np.einsum("kn,kn->n", root, root))
+    def with_part(self, root: Array, sign: int = 1) -> "HatMatrix":
+        return HatMatrix((*self.parts, (root, sign)), self.leverage + sign * np.einsum("kn,kn->n", root, root))
 
     def residuals(self, targets: Array) -> Array:
         """In sample."""
@@ -44,14 +44,14 @@ class Smoother:
         whitener = inverse_root(left @ features.T, penalty + FREE * np.einsum("kn,kn->k", features, features))
         return whitener @ left, whitener
 
-    def plus(self, features: Array, penalty: Array | float) -> "Smoother":
+    def plus(self, features: Array, penalty: Array | float) -> "HatMatrix":
         return self.with_part(self.extension(features, penalty)[0]) if len(features) else self
 
-    def merged(self) -> "Smoother":
+    def merged(self) -> "HatMatrix":
         """In one part, which is quicker to apply. No part may be negative."""
-        return Smoother(((np.concatenate([root for root, _ in self.parts]), 1),), self.leverage)
+        return HatMatrix(((np.concatenate([root for root, _ in self.parts]), 1),), self.leverage)
 
-    def without_rows(self, gaps: Array) -> "Smoother":
+    def without_rows(self, gaps: Array) -> "HatMatrix":
         """Of a merged smoother: its fit to the other rows, for targets that are zero in these."""
         ((root, _),) = self.parts
         inside = root[:, gaps]

@@ -1,7 +1,7 @@
 """Dependence so strong that it is significant at any level that a search uses.
 
 Most of a search's questions are about neighbours, whose edge survives set after set. A column's own regression on a set
-serves every question that has both, and settles those without the search for a shape that `omnibus` would make.
+serves every question that has both, and answers those without the search for a shape that `omnibus` would make.
 """
 
 import numpy as np
@@ -16,7 +16,7 @@ from pycit._nuisance.categories import has_unit_effects
 from pycit._nuisance.inferred import serial_design
 from pycit._product_law import FAR_TAIL
 
-SETTLED = 1e-6
+_DECISIVE = 1e-6
 _PRODUCTS = 7  # that are tried, for Bonferroni's rule
 _LEAST_SCORE = 5.3  # the normal score that they then need
 _LEAST_NOISE = 0.05  # of a column's variance; with less, a fit's own error may be what is left
@@ -24,14 +24,14 @@ _MAX_GIVEN = 30  # dense columns
 _BOUND = 2.5  # standard deviations, so that a few rows cannot carry a square
 
 
-def settled(sample: Sample) -> tuple[float, tuple[Array, Array]] | None:
-    """A p-value under `SETTLED`, for one residual against a simple function of the other; and those residuals."""
+def strong_dependence(sample: Sample) -> tuple[float, tuple[Array, Array]] | None:
+    """A p-value under `_DECISIVE`, for one residual against a simple function of the other; and those residuals."""
     roles, z, design = (sample.x, sample.y), sample.z, sample.design
     if any(role.dense_width > 1 or role.censored for role in roles) or z.dense_width > _MAX_GIVEN:
         return None
     values = np.array([role.dense()[:, 0] for role in roles])
     values -= values.mean(axis=1, keepdims=True)
-    # Least squares shows, at little cost, that most other questions cannot be settled.
+    # Least squares shows, at little cost, that most other questions have no such dependence.
     if _strongest(values, _less_lines(values, z.dense().T)) is None:
         return None
     plan = FitPlan(0, design, unit_effects=has_unit_effects(sample))
@@ -48,7 +48,7 @@ def settled(sample: Sample) -> tuple[float, tuple[Array, Array]] | None:
     leverage = None if fits[0].leverage is None else fits[0].leverage[:, 0]
     scores = Scores(sample, None, *pair, (values - residuals).T, FAR_TAIL, leverage, None, pair)
     pvalue = _PRODUCTS * studentised_mean(scores, "two-sided").pvalue
-    return (pvalue, (rx, ry)) if pvalue < SETTLED else None
+    return (pvalue, (rx, ry)) if pvalue < _DECISIVE else None
 
 
 def _less_lines(values: Array, lines: Array) -> Array:
