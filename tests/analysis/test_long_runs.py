@@ -47,6 +47,13 @@ def test_ctrl_c_in_a_graph_keeps_the_finished_rows():
     assert found.partial and list(found.refusals) == ["b _||_ d | c"] and len(found.results) == 3
 
 
+def test_ctrl_c_keeps_the_finished_strata():
+    data = pd.concat([DATA.assign(site=1, c=DATA.d), DATA.assign(site=2)], ignore_index=True)
+    with pytest.warns(pycit.PycitWarning, match="partial"):
+        found = pycit.by_group("y ~ c | a", data=data, by="site", n_jobs=1, **failing_on("c", KeyboardInterrupt))
+    assert found.partial and list(found.results) == [1]
+
+
 def test_ctrl_c_among_blocks_keeps_the_finished_ones(monkeypatch):
     matrix, calls, test = np.random.default_rng(1).normal(size=(1000, 1200)), [], Blocks.test
     whole = pycit.screen(matrix[:, 1:], matrix[:, 0], others=False).to_frame()
