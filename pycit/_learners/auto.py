@@ -54,7 +54,7 @@ class Auto(Learner):
         layout = z.names, z.levels, z.informative, dense.shape, tuple(design.arrays)
         settings = layout, self.undersmooth, design.ordered, plan.unit_effects, plan.event_share
         arrays = [dense, z.values, *design.arrays.values()]
-        return shared(lambda: AutoFit(_Growing(z, target, plan, self.undersmooth).surface), arrays, settings)
+        return shared(lambda: AutoFit(_SearchedFit(z, target, plan, self.undersmooth).surface), arrays, settings)
 
     fit_columns = fit
 
@@ -63,10 +63,10 @@ class Auto(Learner):
 
     def left_out_together(self, z: Columns, targets: Sequence[Columns], plan: FitPlan) -> list[OutOfFold]:
         """One smoother for all the targets, so that a term that shows in any is removed from each."""
-        growing = _Growing(z, reduce(Columns.beside, targets), plan, self.undersmooth)
-        whole, ends = growing.surface.left_out, np.cumsum([target.dense_width for target in targets])
+        searched = _SearchedFit(z, reduce(Columns.beside, targets), plan, self.undersmooth)
+        whole, ends = searched.surface.left_out, np.cumsum([target.dense_width for target in targets])
         parts = (whole.select(slice(start, end)) for start, end in zip([0, *ends], ends, strict=False))
-        return [replace(part, further=growing.further) for part in parts]
+        return [replace(part, further=searched.further) for part in parts]
 
     def suited(self, loss: Loss) -> Loss:
         return loss.for_regressions()
@@ -78,14 +78,14 @@ class Auto(Learner):
         return Auto(undersmooth=False)
 
 
-class _Growing:
+class _SearchedFit:
     """The search and the smoother for a target, kept so that more targets can be added."""
 
     def __init__(self, z: Columns, target: Columns, plan: FitPlan, undersmooth: bool) -> None:
         self._z, self._design, dense = z, plan.design, target.dense()
         self._effects, units = absorbed_effects(z, MAX_LEVELS), plan.design.units
-        plain = units is None or plan.design.ordered or plan.unit_effects or self._effects
-        self._repetition = 1.0 if plain or units is None else _design_effect(z, dense, units)
+        unrepeated = units is None or plan.design.ordered or plan.unit_effects or self._effects
+        self._repetition = 1.0 if unrepeated or units is None else _design_effect(z, dense, units)
         self._rows = rows = rows_to_search(z, dense, self._repetition, self._effects)
         some, design = (z, plan.design) if rows is None else (z.take(rows), plan.design.take(rows))
         self._screen = Screen(without(some, self._effects, MAX_SEARCHED_LEVELS))
@@ -100,6 +100,7 @@ class _Growing:
                 self.surface = self._fit(dense)
 
     def further(self, values: Array, searched: Array | None) -> OutOfFold:
+        """Regress more `values` on the same terms, and on those that the `searched` columns need."""
         if searched is None:
             return self._smoother.fit(values, self.surface.left_out.description).left_out
         self._search.add_targets(searched if self._rows is None else searched[self._rows])
@@ -130,9 +131,9 @@ def _design_effect(z: Columns, target: Array, cluster: Array) -> float:
     if len(sizes) == len(cluster) or not z.informative:
         return 1.0
 
-    def likeness(column: Array) -> float:
+    def intraclass_correlation(column: Array) -> float:
         within = column - (np.bincount(codes, column) / sizes)[codes]
         return max(0.0, float(1 - within @ within / (len(column) - len(sizes)) / (column.var() or 1.0)))
 
-    both = max(map(likeness, target.T)) * min(likeness(z.values[:, j]) for j in z.informative)
-    return 1 + (float(sizes.mean()) - 1) * both
+    of_z = min(intraclass_correlation(z.values[:, j]) for j in z.informative)
+    return 1 + (float(sizes.mean()) - 1) * (max(map(intraclass_correlation, target.T)) * of_z)

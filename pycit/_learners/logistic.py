@@ -9,6 +9,7 @@ from pycit._base import Array
 
 # Keeps separated classes finite, and moves no other fit by a visible amount.
 _VANISHING_PENALTY = 1e-8
+_MAX_STEPS, _LEAST_DECREMENT = 100, 1e-7
 _MAX_FULL_NEWTON = 600  # coefficients; above it, the Hessian is taken to be diagonal over classes
 
 
@@ -40,10 +41,10 @@ def fit_logistic(
 
     weights = np.zeros((design.shape[1], n_classes - 1))
     misfit, fitted = evaluate(weights)
-    for _ in range(100):
+    for _ in range(_MAX_STEPS):
         gradient = counted @ (observed - fitted) - penalty * weights
         step = _newton_step(design, counted, fitted, gradient, penalty)
-        if (gradient * step).sum() < 1e-7:
+        if (gradient * step).sum() < _LEAST_DECREMENT:
             return weights + step
         while (trial := evaluate(weights + step))[0] > misfit and np.abs(step).max() > 1e-10:
             step /= 2

@@ -52,14 +52,14 @@ def _by_name(name: str, keyword: str) -> Learner:
         return Linear(keyword, logistic=False)
     if name in _SMOOTHERS:
         module, function = _SMOOTHERS[name]
-        return Smoother(name, getattr(import_module(f"pycit._learners.{module}"), function))
+        return ArraySmoother(name, getattr(import_module(f"pycit._learners.{module}"), function))
     from pycit._learners.presets import Preset
 
     return Preset(name)
 
 
 @dataclass(frozen=True)
-class Smoother(Learner):
+class ArraySmoother(Learner):
     """A closed-form smoother on dense arrays; classes are fitted as indicators."""
 
     name: str

@@ -4,6 +4,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
+import pycit
 from pycit._data import as_sample
 from pycit._designs import Clustered, Design
 from pycit._learners import FitPlan, as_learner, shared_fits
@@ -125,3 +126,23 @@ def test_identical_fits_are_shared_only_on_request():
 def test_a_radial_basis_along_a_constant_axis_has_one_centre():
     z = numbers(np.zeros(30))
     assert RadialBasis.over((0,), 0, Scaler(z)(z))(Scaler(z)(z)).tolist() == [[1.0] * 30]
+
+
+def curve_in_a_total(seed, n, width):
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=(n, width))
+    total = z @ rng.normal(size=width)
+    curve = np.exp(total / total.std() / 1.5)
+    return *(curve / curve.std() + rng.normal(size=(2, n))), z
+
+
+@pytest.mark.parametrize("seed", [12, 13])
+def test_many_weak_slopes_are_fitted_although_a_curve_in_a_few_of_them_gains_more(seed):
+    x, y, z = curve_in_a_total(seed, 500, 250)
+    fit, _ = as_learner("auto").left_out_together(numbers(z), [numbers(x), numbers(y)], PLAN)
+    assert fit.leverage.sum() > 200
+
+
+def test_the_error_of_a_predictor_inside_a_link_does_not_bias_the_covariance():
+    statistics = [pycit.gcm(*curve_in_a_total(seed, 2000, 150)).statistic for seed in range(16)]
+    assert abs(np.mean(statistics)) < 0.5  # two standard errors

@@ -1,5 +1,6 @@
 """A Bayesian linear model that grows one term at a time, judging each by marginal likelihood."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -135,6 +136,16 @@ class Evidence:
         self.inputs.remember(predictor, (values - centre) / scale)
         return predictor
 
+    def df_of(self, terms: Sequence[Term]) -> float:
+        """The degrees of freedom of some factored terms, at the penalties that predict best."""
+        places = self._places_of(terms)
+        return float(len(places) - self._penalty[places] @ np.square(self._root[:, places]).sum(axis=0))
+
+    def posterior_root(self, terms: Sequence[Term]) -> Array:
+        """R, where R'R is the covariance of their coefficients given the other terms', over the noise variance."""
+        places = self._places_of(terms)
+        return inverse_root(self.gram[np.ix_(places, places)], self._penalty[places] + 1e-9 * self.n)
+
     def trial(self, term: Term, features: Block) -> Trial:
         if isinstance(term, ByGroup) and isinstance(features, Sparse) and self._is_wide(term):
             sizes = np.bincount(features.codes, features.values**2, features.size)
@@ -193,6 +204,9 @@ class Evidence:
         self._n_unpenalised += len(features) * (variance == _FLAT_PRIOR)
         self.df += len(features)
         self._append(term, features, self.features.times(features), inner(features, features), variance, variance)
+
+    def _places_of(self, terms: Sequence[Term]) -> Array:
+        return np.r_[(np.arange(0), *(self.places[term] for term in terms))]
 
     def _is_wide(self, term: ByGroup) -> bool:
         size = term.grouping.size

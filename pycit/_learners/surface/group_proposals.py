@@ -23,7 +23,7 @@ _PARABOLA_NATS = 3.0  # groups seldom differ in their curvature alone, and noise
 
 
 @dataclass(frozen=True)
-class Lead:
+class Candidate:
     """A term that the screen points to."""
 
     term: ByGroup
@@ -44,9 +44,9 @@ class GroupScreen:
         self._wave_values = np.empty((0, len(inputs)))
         self._scratch = np.zeros((0, 2))
 
-    def leads(
+    def candidates(
         self, residuals: Array, target: Array, numbers: Array, fitted: list[Grouping], predictor: LinearPredictor | None
-    ) -> list[Lead]:
+    ) -> list[Candidate]:
         """The best of each kind, for independent residuals (targets x rows) of unit variance.
 
         `fitted` are the groupings in the model.
@@ -54,17 +54,17 @@ class GroupScreen:
         columns = self.columns
         if len(columns) > SHORTLIST:
             size = np.abs(residuals) - np.abs(residuals).mean()
-            promise = [
+            priority = [
                 sum(self._score(column, values) for values in (target[None], residuals, 2 * size)) for column in columns
             ]
-            columns = [columns[j] for j in np.sort(np.argsort(promise)[-SHORTLIST:])]
+            columns = [columns[j] for j in np.sort(np.argsort(priority)[-SHORTLIST:])]
         singles: list[Grouping] = [*self.columns, *self._cycles.calendar(numbers)]
         if not singles:
             return []
-        means = [Lead(ByGroup(single), self._score(single, residuals), len(singles)) for single in singles]
+        means = [Candidate(ByGroup(single), self._score(single, residuals), len(singles)) for single in singles]
         coarse = list(dict.fromkeys([*fitted, *columns]))
         return [
-            *sorted(means, key=lambda lead: -lead.score)[:_PER_KIND],
+            *sorted(means, key=lambda one: -one.score)[:_PER_KIND],
             *self._cells(residuals, coarse, columns),
             *self._slopes(residuals, coarse, numbers, predictor),
         ]
@@ -100,7 +100,7 @@ class GroupScreen:
         squares, count = self._between(grouping, values)
         return _chi_square_score(squares, count - 1, len(values))
 
-    def _cells(self, residuals: Array, coarse: list[Grouping], columns: list[Levels]) -> Iterator[Lead]:
+    def _cells(self, residuals: Array, coarse: list[Grouping], columns: list[Levels]) -> Iterator[Candidate]:
         margins = {grouping: self._between(grouping, residuals) for grouping in coarse}
         found: dict[frozenset, tuple[float, Grouping, Levels]] = {}
 
@@ -124,10 +124,10 @@ class GroupScreen:
             if whole is not None and len(whole.parts) > 2 and whole.parts not in known:
                 squares, count = self._between(whole, residuals)
                 fitted = sum(margins[g][1] - 1 for g in columns if g.parts < whole.parts)
-                yield Lead(ByGroup(whole), _chi_square_score(squares, count - 1 - fitted, len(residuals)), 1)
+                yield Candidate(ByGroup(whole), _chi_square_score(squares, count - 1 - fitted, len(residuals)), 1)
         for score, first, second in sorted(found.values(), key=lambda entry: -entry[0])[:_PER_KIND]:
             if score > 0:
-                yield Lead(ByGroup(Cells.over(first, second, self._inputs)), score, len(found))
+                yield Candidate(ByGroup(Cells.over(first, second, self._inputs)), score, len(found))
 
     def _beyond_margins(
         self, residuals: Array, first: Grouping, second: Grouping, margins: dict[Grouping, tuple[float, int]]
@@ -147,7 +147,7 @@ class GroupScreen:
 
     def _slopes(
         self, residuals: Array, coarse: list[Grouping], numbers: Array, predictor: LinearPredictor | None
-    ) -> Iterator[Lead]:
+    ) -> Iterator[Candidate]:
         waves: list[Multiplier] = [
             Wave(column, degree) for column in numbers[self._screen.n_values[numbers] > 2].tolist() for degree in (1, 2)
         ]
@@ -169,7 +169,7 @@ class GroupScreen:
         scores[:, 1 : len(waves) : 2] -= _PARABOLA_NATS
         for flat in np.argsort(-scores, axis=None)[:_PER_KIND]:
             g, m = divmod(flat, len(multipliers))
-            yield Lead(ByGroup(groupings[g], multipliers[m]), scores[g, m], scores.size)
+            yield Candidate(ByGroup(groupings[g], multipliers[m]), scores[g, m], scores.size)
 
     def _moments(self, grouping: Grouping, values: Array) -> tuple[Array, Array]:
         """Columns x groups: the means, and the sums of squares about them, which are zero if only rounding."""

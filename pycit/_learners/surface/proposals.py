@@ -54,11 +54,11 @@ class Proposer:
             return []
         self._room = room
         curves, spread = self._screen.curves(residual), self._screen.spread(residual)
-        promise = curves.max(axis=1) + spread
+        priority = curves.max(axis=1) + spread
         if self._width > SHORTLIST:
-            promise += (self._screen.inputs.linear @ self._target) ** 2 / self._model.n
-        promise[list(self._curved)] = np.inf
-        ranked = np.argsort(-promise)
+            priority += (self._screen.inputs.linear @ self._target) ** 2 / self._model.n
+        priority[list(self._curved)] = np.inf
+        ranked = np.argsort(-priority)
         self.shortlist = shortlist = np.sort(ranked[:SHORTLIST])
         proposals = [
             *self._curves(curves),

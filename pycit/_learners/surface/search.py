@@ -1,5 +1,6 @@
 """Choose a surface's terms, and how much to shrink each."""
 
+from dataclasses import replace
 from math import log
 
 import numpy as np
@@ -12,15 +13,15 @@ from pycit._learners.surface.agreement import Agreement
 from pycit._learners.surface.cycles import Cycles
 from pycit._learners.surface.evidence import Evidence, Trial
 from pycit._learners.surface.features import Sparse
-from pycit._learners.surface.group_proposals import GroupScreen, Lead
+from pycit._learners.surface.group_proposals import Candidate, GroupScreen
 from pycit._learners.surface.groupings import ByGroup, Wave
 from pycit._learners.surface.proposals import Proposal, Proposer
 from pycit._learners.surface.pursuit import with_edges_placed
-from pycit._learners.surface.screen import Screen, log_likelihood_ratio
+from pycit._learners.surface.screen import Screen
+from pycit._learners.surface.slopes import MAX_FEATURES, Slopes
+from pycit._learners.surface.tangent import Linked, find_tangent
 from pycit._learners.surface.terms import (
     Box,
-    Components,
-    Linear,
     LinearPredictor,
     Link,
     Products,
@@ -36,10 +37,9 @@ _SPARE_UNDERSMOOTHING = 4.0  # for groups and links that did not pay, each of wh
 _LEVEL_UNDERSMOOTHING = 40.0  # for the finer levels of a bend that is known to be there
 _LEAST_GAIN = 1.0  # nats
 _MAX_ROUNDS = 25
-_MOST_FEATURES, _MOST_DF, _POOLED_SHARE = 0.9, 0.85, 0.75  # of the rows, so that a residual is left to test
+_MOST_FEATURES, _MOST_DF = 0.9, 0.85  # of the rows, so that a residual is left to test
 _KEPT_GAIN = 0.7  # a term that keeps less of its gain beside the round's others waits for the next
 _GROUP_COST = 0.6  # times the log of the groupings screened
-_POOL_NATS = 0.7  # weak slopes are pooled on little evidence, since together they can bias much
 _SAME_AS_RANKS = 0.95  # a correlation
 # Of dense features that one target may add on 2,000 rows, and the power of the rows by which that grows. The time
 # grows as their square, which few rows can afford.
@@ -47,12 +47,11 @@ _FEATURES_A_TARGET, _FEATURES_GROWTH = 95, 0.3
 # Past that, a term needs this many nats a degree of freedom, times the root of the rows: what would bias a test.
 _BIASING_NATS, _SMALL_TERM = 0.02, 40
 _FINER, _LARGEST_LEVEL = 3, 160  # the next level of a surface has under 3 times its features
-_MAX_FEATURES = 900
-_MAX_FREE_SLOPES = 300
 _EXACT = 1e-13  # of a target's variance: what is left is rounding
 _NOISY_SHARE, _LONG_TAILS = 0.5, 7.0  # a residual's share of the variance, and its kurtosis
 _MAX_TARGETS = 8  # more than this many are searched through their most predictable combinations
 _LEAST_WITHIN = 0.2  # of a column's variance; lower would make the screens propose everything
+_ABSORBED = 0.01  # a column with less within the levels has nothing left to propose
 _MAX_FREE_CELLS = 100
 _ROWS_A_FREE_CELL = 15
 _FREE_CELL_VARIANCE = 2.0
@@ -86,16 +85,13 @@ class Search:
         self._agreement = None if design.units is None else Agreement(design, self.model)
         # The screens take a column's whole variance for its information, but only that within the levels counts.
         within = self.model.unexplained_size(self._inputs.linear) / self.model.n if self._absorbs else np.ones(0)
-        self._least_within = max(_LEAST_WITHIN, within.min(where=within > 0.01, initial=1.0))
+        self._least_within = max(_LEAST_WITHIN, within.min(where=within > _ABSORBED, initial=1.0))
         self._allowance = int(
             _FEATURES_A_TARGET * max(self.model.n / 2000, (2000 / self.model.n) ** 2) ** _FEATURES_GROWTH
         )
         self._cycles = Cycles(screen)
         self._groups = GroupScreen(screen, self._inputs, self._cycles)
-        n, width, self._budget = self.model.n, len(self._inputs.linear), 0
-        self._without_slope = np.ones(width, bool)
-        if undersmooth and 0 < width <= min(max(12, n / 10), n / 2 - 2, _MAX_FREE_SLOPES):
-            self._include_slopes(np.arange(width))
+        self._slopes, self._budget = Slopes(self.model, undersmooth), 0
 
     def add_targets(self, targets: Array) -> None:
         """`targets` are rows x targets."""
@@ -134,7 +130,7 @@ class Search:
         self._waiting: list[tuple[Proposal, Trial | None]] = []
         self._spares: dict[Term, Trial | None] = {}
         self._tried: set[Term] = set()
-        self._pooled = self._linked = False
+        self._linked = self._slopes.pool_tried = False
         terms = ((term, term.term if isinstance(term, Reduced) else term) for term in self.model.terms)
         self._boxes = [(term, box) for term, box in terms if isinstance(box, Box)]
         for factor in () if self._absorbs else self._groups.factors_by_strength(self.model.residual):
@@ -148,29 +144,40 @@ class Search:
             self._add_spares()
 
     def _finish(self, targets: list[Array]) -> None:
-        """Add the groups that the targets together lean to, and then each target's link."""
-        model, residuals = self.model, []
+        """Add the terms that are there for the level's sake, once every target has its own."""
+        noisy, residuals = [], []
         for target in targets:
-            model.aim_at(target)
-            if model.noise_variance >= _EXACT:
-                residuals.append((target, self._standardised_residual()))
-        if not residuals:
-            return
-        leads = self._leads(np.array([residual for _, residual in residuals]), self._predictor())
-        budget = _SPARE_SHARE * model.n
-        for lead in sorted(leads, key=lambda lead: _SPARE_NATS * log(lead.rivals) - lead.score):
-            size = lead.term.grouping.size
-            if lead.score > _SPARE_NATS * log(lead.rivals) and size <= budget and lead.term not in model:
+            self.model.aim_at(target)
+            if self.model.noise_variance >= _EXACT:
+                noisy.append(target)
+                residuals.append(self._standardised_residual())
+        if noisy:
+            self._add_faint_groups(np.array(residuals))
+            self._add_links(noisy)
+            self._include_cell_means()
+
+    def _add_faint_groups(self, residuals: Array) -> None:
+        """Those for which the targets together give weak evidence."""
+        candidates, budget = self._group_candidates(residuals, self._predictor()), _SPARE_SHARE * self.model.n
+        for one in sorted(candidates, key=lambda one: _SPARE_NATS * log(one.rivals) - one.score):
+            size = one.term.grouping.size
+            if one.score > _SPARE_NATS * log(one.rivals) and size <= budget and one.term not in self.model:
                 budget -= size
-                trial = self._trial(lead.term)
+                trial = self._trial(one.term)
                 if self._agreement is None or self._agreement.supports(trial, _LEAST_GAIN):
                     self._add_spare(trial)
-        for target, _ in residuals:
+
+    def _add_links(self, targets: list[Array]) -> None:
+        model, linked = self.model, []
+        for target in targets:
             model.aim_at(target)
             self._budget = len(model.features.dense) + self._allowance
             if model.n - model.df > _DF_FOR_A_LINK and (predictor := self._predictor()) is not None:
                 self._add_spare(self._trial(Link.over(predictor, self._inputs)))
-        self._include_cell_means()
+                linked.append(Linked(model.target, predictor, model.residual))
+        tangent = find_tangent(model, linked) if len(linked) > 1 else None
+        if tangent is not None and len(tangent.directions) <= self._capacity:
+            model.accept(replace(self._trial(tangent), variance=1.0), _UNDERSMOOTHING)
 
     def _include_cell_means(self) -> None:
         """Where discrete columns have few cells, a mean for each removes all bias at a small price."""
@@ -189,7 +196,7 @@ class Search:
     @property
     def _capacity(self) -> int:
         """For more dense features."""
-        return min(int(_MOST_FEATURES * self.model.n), self.model.n - 8, _MAX_FEATURES) - len(self.model.features.dense)
+        return min(int(_MOST_FEATURES * self.model.n), self.model.n - 8, MAX_FEATURES) - len(self.model.features.dense)
 
     @property
     def _room(self) -> int:
@@ -206,9 +213,9 @@ class Search:
 
     def _grow(self) -> bool:
         """Try this round's proposals, best first; say whether any was accepted."""
-        proposals = self._slopes()
+        self._budget += self._slopes.add(self._capacity, self._accept_if_it_pays)
         residual, predictor = self._standardised_residual(), self._predictor()
-        proposals += self._propose(residual, self._room) + self._by_group(residual, predictor)
+        proposals = self._propose(residual, self._room) + self._by_group(residual, predictor)
         if predictor is not None and not self._linked:
             proposals.append(Proposal(Link.over(predictor, self._inputs), 1.0))
         trials = [(self.model.again(trial), proposal) for proposal, trial in self._waiting if trial is not None]
@@ -239,10 +246,16 @@ class Search:
         return grown
 
     def _pays(self, trial: Trial, cost: float) -> bool:
+        """Whether its gain in log marginal likelihood exceeds the `cost` of the search, times its overdispersion."""
         needed = cost + _LEAST_GAIN
         if trial.gain <= needed or trial.gain <= needed * self.model.overdispersion(trial):
             return False
         return self._agreement is None or self._agreement.supports(trial, needed)
+
+    def _accept_if_it_pays(self, term: Term) -> bool:
+        if pays := self._pays(trial := self._trial(term), 0):
+            self._accept(trial)
+        return pays
 
     def _add_cycle(self) -> bool:
         found = self._cycles.strongest(self._standardised_residual(), self._propose.shortlist, self._agreement is None)
@@ -266,20 +279,21 @@ class Search:
             self._add_spare(self._trial(proposal.term))
 
     def _add_spare(self, trial: Trial, undersmoothing: float = _SPARE_UNDERSMOOTHING) -> None:
+        """A spare term is one that did not pay, and is fitted to keep bias out of a test."""
         if self._fits(trial) and trial.term not in self.model:
             self.model.accept(trial, trial.largest_variance * undersmoothing)
 
-    def _leads(self, residuals: Array, predictor: LinearPredictor | None) -> list[Lead]:
+    def _group_candidates(self, residuals: Array, predictor: LinearPredictor | None) -> list[Candidate]:
         fitted = [term.grouping for term in self.model.terms if isinstance(term, ByGroup) and not term.multiplier]
-        return self._groups.leads(residuals, self.model.target, self._propose.shortlist, fitted, predictor)
+        return self._groups.candidates(residuals, self.model.target, self._propose.shortlist, fitted, predictor)
 
     def _by_group(self, residual: Array, predictor: LinearPredictor | None) -> list[Proposal]:
         proposals = []
-        for lead in self._leads(residual[None], predictor):
-            cost = self._group_cost(lead.term, lead.rivals)
-            if lead.score > cost + _LEAST_GAIN and (lead.term in self.model or lead.term not in self._tried):
-                self._tried.add(lead.term)
-                proposals.append(Proposal(lead.term, cost))
+        for one in self._group_candidates(residual[None], predictor):
+            cost = self._group_cost(one.term, one.rivals)
+            if one.score > cost + _LEAST_GAIN and (one.term in self.model or one.term not in self._tried):
+                self._tried.add(one.term)
+                proposals.append(Proposal(one.term, cost))
         return proposals
 
     def _group_cost(self, term: ByGroup, rivals: int) -> float:
@@ -323,41 +337,3 @@ class Search:
 
     def _accept(self, trial: Trial) -> None:
         self.model.accept(trial, trial.largest_variance * _UNDERSMOOTHING if self._undersmooth else trial.variance)
-
-    def _include_slopes(self, columns: Array) -> None:
-        self.model.include(Linear(columns))
-        self._without_slope[columns] = False
-        self._budget += len(columns)
-
-    def _slopes(self) -> list[Proposal]:
-        """Take the slopes that stand out, and propose the rest as one pool."""
-        model, linear = self.model, self._inputs.linear
-        threshold = 2 * log(len(linear) or 1) + (-1 if self._undersmooth else 4)
-        while len(rest := np.flatnonzero(self._without_slope)):
-            scores = ((linear @ model.residual) ** 2 / model.unexplained_size(linear))[rest]
-            scores /= model.noise_variance
-            n_taken = len(linear) - len(rest)
-            if self._undersmooth and len(rest) <= min(4 * n_taken, model.n / 3 - n_taken / 2, _MAX_FREE_SLOPES):
-                self._include_slopes(rest)  # where so many slopes stand out, the others are not zero either
-            elif scores.max() > threshold and n_taken < min(model.n / 4, _MAX_FEATURES):
-                # Taking several at once saves passes over z, when there are many to take.
-                best = np.argsort(-scores)[: 1 + n_taken // 3]
-                self._include_slopes(rest[best[scores[best] > threshold]])
-            else:
-                return self._pool(rest) if log_likelihood_ratio(scores.sum(), len(rest)) > _POOL_NATS else []
-        return []
-
-    def _pool(self, columns: Array) -> list[Proposal]:
-        if self._pooled or self._room < 2:
-            return []
-        self._pooled = True
-        size = min(
-            _MAX_FEATURES,
-            int(_POOLED_SHARE * self.model.n),
-            int(_MOST_FEATURES * self.model.n) - len(self.model.features.dense),
-        )
-        self._budget += min(size, len(columns))
-        if len(columns) <= size:
-            return [Proposal(Linear(columns), 0)]
-        some_rows = self._inputs.linear[:, :4000]
-        return [Proposal(Components(np.linalg.svd(some_rows, full_matrices=False)[0].T[: size // 2]), 0)]

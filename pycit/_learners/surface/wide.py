@@ -14,6 +14,7 @@ from pycit._learners.surface.groupings import ByGroup
 _MAX_STEPS = 30
 # Of the sum of squares that the groups could explain: enough where that is mostly noise, and where it is not.
 _LEFT_OF_NOISE, _LEFT_OF_SIGNAL = 3e-4, 1e-10
+_NOISE_SHARE = 0.3  # of the residual, which one grouping can explain by chance
 
 Map = Callable[[Array], Array]
 
@@ -56,7 +57,8 @@ class WideFit:
         scores = self._sums(targets) - self._through_features(fitted)
         inverse = 1 / (np.concatenate(self._sizes) + self._penalty)
         explained = scores**2 @ inverse
-        noisy = explained < 0.3 * len(self._blocks) * ((targets**2).sum(axis=1) - (fitted * moments.T).sum(axis=1))
+        residual_squares = (targets**2).sum(axis=1) - (fitted * moments.T).sum(axis=1)
+        noisy = explained < _NOISE_SHARE * len(self._blocks) * residual_squares
         enough = explained * np.where(noisy, _LEFT_OF_NOISE, _LEFT_OF_SIGNAL)
         return self._by_block(conjugate_gradients(self._times, scores, inverse, enough, _MAX_STEPS))
 
