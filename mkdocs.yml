@@ -9,7 +9,7 @@ nav:
   - Getting started: index.md
   - Guide:
       - Choosing a test: choosing.md
-  - Simulating size and power: simulation.md
+      - Simulating size and power: simulation.md
       - The methods: methods.md
       - Any dependence: omnibus.md
       - Clusters, time and weights: designs.md

@@ -36,7 +36,7 @@ QUESTIONS = [
 
 
 @cache
-def _table(question):
+def table(question):
     source, *names = question.split()
     frame = data(*source.split("/"))[[name.rstrip("*") for name in names]].dropna()
     frame = frame.sample(min(len(frame), 30_000), random_state=0, ignore_index=True)
@@ -49,7 +49,7 @@ def _table(question):
 
 @cache
 def _half(question, seed):
-    x, y, z = _table(question)
+    x, y, z = table(question)
     fit, rest = np.array_split(np.random.default_rng(seed).permutation(len(y)), 2)
     model = LGBMRegressor(n_estimators=60, learning_rate=0.08, num_leaves=12, n_jobs=1, verbose=-1)
     return x[rest], y[rest], z.iloc[rest], model.fit(z.iloc[fit], y[fit]).predict(z.iloc[rest])
@@ -82,7 +82,7 @@ def size(question, n):
 
 def speed(question, n):
     """How many times faster than LightGBM, on one core."""
-    x, y, z = _table(question)
+    x, y, z = table(question)
 
     def seconds(call):
         start = time.process_time()

@@ -64,4 +64,4 @@ def find_tangent(model: Evidence, linked: Sequence[Linked]) -> Reduced | None:
         if bias > largest:
             curves[k, 0] -= means[k]
             largest, found = bias, Tangent(one.predictor, curves[k] / size, terms)
-    return found and Reduced(found, model.posterior_root(found.terms))
+    return None if found is None else Reduced(found, model.posterior_root(found.terms))
