@@ -146,3 +146,15 @@ def test_series_that_were_not_declared_are_noticed(others):
     found = pycit.screen(values[:, 1:], values[:, 0], others=others, rng=0)
     assert "taken as time" in found["x1"].notes[0] and not found["x2"].notes
     assert not pycit.screen(values[:, 1:], values[:, 0], others=others, time=False, rng=0)["x1"].notes
+
+
+def test_a_curve_in_many_weak_slopes_is_fitted_even_where_they_predict_poorly():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(400, 200))
+    index, other = z.sum(axis=1) / 200**0.5, z @ rng.normal(size=200) / 200**0.5
+    x = 0.9 * index + 0.5 * index**2 + rng.normal(size=400)
+    shared = SharedFits(as_sample(x, 2 * other + rng.normal(size=400), z), [])
+    model = shared._for_feature(shared._y_models[-1], (0,), shared._slopes[:1])
+    assert np.mean(model.left_out[0] ** 2) > 0.95
+    curve = standardised(index[None, shared._order] ** 2)[0]
+    assert shared._with_links(model).residuals[0] @ curve < 0.9 * model.residuals[0] @ curve

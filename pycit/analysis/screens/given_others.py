@@ -36,7 +36,7 @@ _MAX_SCANNED = 4  # of a category's or a group's columns, through their leading 
 _LEFTOVER_SLOPES = 2.0  # the normal score at which the slopes are shrunk less
 _SIGNIFICANT_FALL = 1.5  # standard errors
 _MOST_DF = 0.8  # of the rows
-_PREDICTABLE = 0.05  # the R-squared from which a target's mean may be a curve in its fitted value
+_PREDICTABLE = 0.05  # the squared correlation with its left-out prediction from which a target gets a link
 _LINK_PENALTY = 1.0  # one row's worth
 _NEARLY_EXACT = 0.03  # a median residual under which a target may be an exact function of the rest
 _ALL = slice(None)
@@ -237,7 +237,8 @@ class SharedFits:
 
     def _with_links(self, model: _Model) -> _Model:
         """Curves in each fitted value, whose index may be spread over more columns than a search is given."""
-        predictable = (model.left_out**2).mean(axis=1) < 1 - _PREDICTABLE
+        # Not by R-squared, which undersmoothing on many columns makes negative even where the index is clear.
+        predictable = (standardised(model.targets - model.left_out) * model.targets).mean(axis=1) > sqrt(_PREDICTABLE)
         indexes = standardised(model.targets - model.left_out * model.slack)[predictable]
         curves = [curve_basis(index) for index in indexes[-_MAX_SCANNED:]]
         return self._plus(model, np.concatenate(curves), _LINK_PENALTY, ()) if curves else model
