@@ -10,7 +10,7 @@ import zlib
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 import pycit
 
@@ -33,8 +33,6 @@ def table(r, n, kind):
 
 def grouped(r, frame, size):
     """Clusters that share part of the outcome's noise, as normal quantiles, which leaves each row's law as it is."""
-    from scipy.special import ndtr
-
     frame["g"] = g = np.arange(len(frame)) // size
     return ndtr(0.5 * r.normal(size=g.max() + 1)[g] + 0.75**0.5 * r.normal(size=len(g)))
 
@@ -67,6 +65,20 @@ def binary(kind, n, intercept=-0.5, cluster=None, scale="odds_ratio", weighted=F
             chance = np.where(frame.y & (frame.effect > 0), 0.9, 0.4)
             frame, keywords["weights"] = frame.assign(w=1 / chance)[r.random(n) < chance], "w"
         return "y", frame, np.exp(truth), keywords
+
+    return design
+
+
+def matched(n_sets, size):
+    """Sets with effects of their own on x and on the log odds, and any number of cases."""
+
+    def design(r):
+        frame, truth = table(r, n_sets * size, "number")
+        own = np.repeat(r.normal(size=n_sets), size)
+        linear = frame.f + frame.effect + (1 + 0.7 * truth[0]) * own
+        y = r.random(len(frame)) < expit(linear)
+        frame = frame.assign(x=frame.x + 0.7 * own, y=y, set=pd.Categorical(frame.index // size))
+        return "y", frame, np.exp(truth), {"scale": "odds_ratio"}
 
     return design
 
@@ -129,6 +141,7 @@ DESIGNS = {
     "odds_rare": binary("rare", 1500, intercept=-3),
     "odds_clusters": binary("binary", 1000, cluster=20),
     "odds_weights": binary("binary", 2000, weighted=True),
+    "odds_sets": matched(200, 5),
     "risk": binary("binary", 1000, intercept=-1.8, scale="ratio"),
     "rate": counts("binary", 600),
     "rate_number": counts("number", 600),
@@ -146,7 +159,8 @@ def once(name, seed):
     y, data, truth, keywords = DESIGNS[name](np.random.default_rng([seed, zlib.crc32(name.encode())]))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        result = pycit.gcm(f"{y} ~ x | a + b + c + d", data=data, rng=seed, n_jobs=1, **keywords)
+        z = "a + b + c + d" + " + set" * (isinstance(data, pd.DataFrame) and "set" in data)
+        result = pycit.gcm(f"{y} ~ x | {z}", data=data, rng=seed, n_jobs=1, **keywords)
         rows = result.effects()
         ratio = (result.effect or result.contrasts[0]).is_ratio
         error = np.log(rows.estimate / truth) if ratio else rows.estimate - truth

@@ -113,7 +113,7 @@ class _Search:
         self.n_plain = sum(function.plain for function in functions)
         self._scores: dict[int, Scores] = {}
         hazard = cast(Hazard, problem.response)
-        times = hazard.event_times()
+        times = hazard.y[hazard.events]
         self._in_time = polynomials(
             centred_ranks(times) / len(times), min(_MOST_DEGREES - 1, finest_degree(len(times)) - 1)
         )

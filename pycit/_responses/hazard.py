@@ -9,37 +9,36 @@ from pycit._data import Columns
 from pycit._kernels.jit import plain
 from pycit._kernels.risk_sets import risk_set_terms
 from pycit._responses.base import Response, Terms
+from pycit._responses.sets import Sets
 
 # The periods grow as the cube root of the events over this, so that what they miss shrinks against the standard error.
 _EVENTS_FOR_ONE_PERIOD = 25
 _LEAST_EVENTS = 150  # in a period
 _LEAST_LOG_RISK = -200.0  # below the largest, so that no risk set is empty by underflow
-_TIMES_A_SET = 2.0**28
+_LARGEST_SHIFT = 7.0  # of the log hazard, in the chance of an event
 
 
 class Hazard(Response):
-    """The rows are sorted by time, and `y` is positive for an event. Only the events before row `stop` count.
-
-    Sets with baselines of their own follow each other in time, as `within` lays them out.
-    """
+    """The rows, or each set's, are sorted by time. `y` is positive for an event; only those before row `stop` count."""
 
     name = "hazard"
 
-    def __init__(self, y: Array, weights: Array | None, stop: int | None = None) -> None:
-        super().__init__(y, weights)
-        self.events = np.flatnonzero(y[:stop] > 0)
-        firsts = np.flatnonzero(np.diff(y[self.events], prepend=0) > 0)
+    def __init__(self, y: Array, weights: Array | None, sets: Array | None = None, stop: int | None = None) -> None:
+        super().__init__(y, weights, sets)
+        is_event, self._opens_set = y[:stop] > 0, np.arange(len(y)) == 0
+        if self.sets is not None:
+            self._opens_set = self.sets.opens
+            # The last of a set is alone at risk unless it is tied, and then its event says nothing.
+            is_event &= ~np.append(self._opens_set[1:], True) | (~self._opens_set & (np.diff(y, prepend=0) == 0))
+        self.events = np.flatnonzero(is_event)
+        opens_time = self._opens_set | (np.diff(y, prepend=0) != 0)
+        firsts = np.flatnonzero(opens_time[self.events])
         self._ties = np.zeros(len(y), np.intp)
         self._ties[self.events[firsts]] = np.diff(firsts, append=len(self.events))
-        self._opens_set = np.diff(np.floor(np.abs(y) / _TIMES_A_SET), prepend=-1) > 0
 
     @staticmethod
     def read(y: Columns) -> tuple[Array, str]:
         return y.values[:, 0], "hazard ratio: factor on the hazard for a unit of x, given z"
-
-    @classmethod
-    def within(cls, sets: Array, y: Array) -> tuple[type[Response], Array]:
-        return cls, y + np.sign(y) * sets * _TIMES_A_SET
 
     @staticmethod
     def order(y: Array) -> Array:
@@ -64,8 +63,11 @@ class Hazard(Response):
         """The log-rank scores."""
         return self.terms(np.zeros(len(self.y)), np.empty((len(self.y), 0))).residuals
 
-    def event_times(self) -> Array:
-        return self.y[self.events] % _TIMES_A_SET
+    def effective_events(self, sets: Sets) -> Array:
+        """1 - 1 / r for an event among r at risk."""
+        counts = np.zeros(len(self.y))
+        counts[self.events] = 1 - 1 / (sets.starts[sets.codes] + sets.sizes - np.arange(len(self.y)))[self.events]
+        return counts
 
     def _cuts(self, most: int) -> Array:
         """The times at which periods with about equal numbers of events begin, after the first."""
@@ -78,13 +80,14 @@ class Hazard(Response):
         return times[places[1:]]
 
     def periods(self, most: int) -> list[Response]:
-        if self._opens_set[1:].any():
+        if self.sets is not None:
             return [self]
         starts = [0, *np.searchsorted(np.abs(self.y), self._cuts(most)).tolist(), len(self.y)]
         if len(starts) == 2:
             return [self]
-        return [Hazard(self.y[a:], self.weights[a:], b - a) for a, b in pairwise(starts)]
+        return [Hazard(self.y[a:], self.weights[a:], stop=b - a) for a, b in pairwise(starts)]
 
     def spread(self, terms: Terms, shift: Array) -> Array:
         """A row's own expected count follows its outcome, so the chance of an event stands in for it."""
-        return np.sqrt(-np.expm1(-np.exp(np.clip(shift, -7, 7)) * len(self.events) / len(self.y)))
+        factors = np.exp(np.clip(shift, -_LARGEST_SHIFT, _LARGEST_SHIFT))
+        return np.sqrt(-np.expm1(-factors * len(self.events) / len(self.y)))

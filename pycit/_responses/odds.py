@@ -6,7 +6,8 @@ from pycit._base import Array
 from pycit._data import Columns
 from pycit._learners.folds import class_codes
 from pycit._responses.base import Response, Terms
-from pycit._responses.hazard import Hazard
+from pycit._responses.conditional_odds import conditional_terms, given_totals
+from pycit._responses.sets import Sets
 
 _MAX_STEPS, _CONVERGED = 50, 1e-9
 
@@ -23,16 +24,11 @@ class Odds(Response):
             )
         return codes.astype(float), "odds ratio: factor on the odds of y for a unit of x, given z"
 
-    @classmethod
-    def within(cls, sets: Array, y: Array) -> tuple[type[Response], Array] | None:
-        """With one case a set, the conditional logit is a hazard at one time. A set of cases alone says nothing."""
-        cases = np.bincount(sets, y)
-        cases[cases == np.bincount(sets)] = 0
-        return Hazard.within(sets, 2 * y * cases[sets] - 1) if cases.max() == 1 else None
-
     def terms(self, predictor: Array, x: Array, leverage: Array | None = None) -> Terms:
         from scipy.special import expit, logit
 
+        if self.sets is not None:
+            return conditional_terms(self.y, self.weights, self.sets, predictor, x)
         # Noise in the predictor would inflate b. Firth's (1993) adjustment of the residuals removes that bias.
         added = 0.0 if leverage is None else leverage
         intercept = logit(np.average(self.y, weights=self.weights)) - np.average(predictor, weights=self.weights)
@@ -48,6 +44,12 @@ class Odds(Response):
     @staticmethod
     def event_share(y: Array) -> float:
         return float(min(y.mean(), 1 - y.mean()))
+
+    def effective_events(self, sets: Sets) -> Array:
+        return self.y * (1 - sets.sums(self.y) / sets.sizes)
+
+    def chances(self, predictor: Array, sets: Sets) -> Array:
+        return given_totals(self.y, sets, predictor, np.empty((len(predictor), 0)))[0]
 
     def searched(self) -> Array:
         return self.y

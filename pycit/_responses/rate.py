@@ -23,8 +23,12 @@ class Rate(Response):
         return values, f"{kind} ratio: factor on the {what} of y for a unit of x, given z"
 
     def terms(self, predictor: Array, x: Array, leverage: Array | None = None) -> Terms:
-        means = np.exp(predictor - predictor.max())
-        means *= self.weights @ self.y / (self.weights @ means)
+        if self.sets is None:
+            means = np.exp(predictor - predictor.max())
+            means *= self.weights @ self.y / (self.weights @ means)
+        else:
+            means = self.sets.shares(predictor)
+            means *= self.sets.sums(self.weights * self.y) / self.sets.sums(self.weights * means)
         return self.centred_terms(means, self.y - means, x)
 
     def dispersion(self, terms: Terms) -> float:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import copysign, inf, nan, sqrt
+from math import copysign, inf, isfinite, nan, sqrt
 
 import numpy as np
 
 from pycit._base import Array, cached
-from pycit._data import Columns
 from pycit._designs import Clustered, Summands
 from pycit._engine import Scores, studentised_mean
 from pycit._engine.outcome import tail
@@ -17,7 +16,11 @@ from pycit._nuisance import Fits
 from pycit._product_law import ORDINARY_LEVELS, Tolerance
 from pycit._responses.base import Response, Terms
 from pycit._responses.hazard import Hazard
-from pycit._responses.working import Further, Nuisance, Working
+from pycit._responses.nuisance import Further, Nuisance
+from pycit._responses.nuisance_in_sets import NuisanceInSets
+from pycit._responses.regressions import Regressions
+from pycit._responses.sets import column_of_sets
+from pycit._responses.working import Working
 from pycit.results import Effect
 from pycit.results.effect import exp
 from pycit.results.profile import Profile
@@ -29,7 +32,7 @@ _CONVERGED = 0.02  # a step in standard errors, after which the next would be a 
 _FEW_EVENTS = 10  # that bear on a coefficient; with fewer, the model's variance is a floor under the scores' own
 # With so few events expected at the estimate, or so little information over x's range, it is on its way to infinity.
 _NO_EVENTS, _NO_INFORMATION = 0.2, 0.005
-_LEAST_SETS, _SETS_SQUARED_AN_EVENT = 20, 4
+_BEYOND_ZERO = 3.0  # standard errors
 _UNBOUNDED_STEP = 0.4  # of the profile there, over the range of x
 
 
@@ -89,18 +92,21 @@ class Problem:
     def __init__(self, fits: Fits, kind: type[Response], further: Further | None = None) -> None:
         sample, self._fits = fits.split.sample, fits
         y, self._estimand = kind.read(sample.y)
-        self._name, column = kind.name, _small_sets(sample.z, kind.event_share(y))
-        within = ""
-        if column is not None and (found := kind.within(sets := sample.z.values[:, column].astype(np.intp), y)):
-            (kind, y), within = found, f"; within {sample.z.names[column]}"
+        self._name, column = kind.name, column_of_sets(sample.z, kind.event_share(y) * len(y))
+        order, sets = kind.order(y), None
+        if column is not None:
+            labels = sample.z.values[:, column].astype(np.intp)
+            order = order[np.argsort(labels[order], kind="stable")]
+            sets = labels[order]
             if sample.design.units is None:  # the scores of one set depend on each other
-                sample = replace(sample, design=Clustered(sets, weights=sample.design.weights))
+                sample = replace(sample, design=Clustered(labels, weights=sample.design.weights))
         training = np.zeros(len(sample), bool)
         training[fits.split.rows["train"]] = True
-        self.is_whole, order = training.all(), kind.order(y)
-        self._sample, self.response = sample.take(order), kind(y[order], sample.design.take(order).weights)
-        self.nuisance = Nuisance(fits, self._sample, self.response, training[order], further, bool(within))
-        self.description = self.nuisance.description + within
+        self.is_whole, self._sample = training.all(), sample.take(order)
+        self.response = kind(y[order], self._sample.design.weights, sets)
+        on = Regressions.of(fits, self._sample, self.response, training[order], column)
+        self.nuisance = (Nuisance if sets is None else NuisanceInSets)(on, self._sample.x, self.response, further)
+        self.description = self.nuisance.description + ("" if column is None else f"; within {sample.z.names[column]}")
         places = np.empty(len(sample), np.intp)
         places[order] = np.arange(len(sample))
         self.test_rows = places[fits.split.rows["test"]]
@@ -203,16 +209,19 @@ class Problem:
         return replace(effect, estimate=exp(root), std_error=error, df=float(df[0]), profile=profile)
 
 
-def _small_sets(z: Columns, event_share: float) -> int | None:
-    """The category with most levels, if an effect for each would bias the score by much of its standard error."""
-    count, column = max(((len(z.levels[j] or ()), j) for j in z.informative), default=(0, 0))
-    return column if count >= _LEAST_SETS and count**2 > _SETS_SQUARED_AN_EVENT * event_share * len(z) else None
-
-
 def tested(ratio: Effect, alternative: str, statistic: float | None = None) -> Effect:
     """With its p-value. The interval is made to agree with the `statistic` of a test of this ratio alone."""
     if ratio.profile is None:
         return ratio
-    profile = ratio.profile if statistic is None else ratio.profile.through_zero(statistic, ratio.coefficient)
+    profile = ratio.profile if statistic is None else _agreeing(ratio.profile, ratio, statistic)
     at_zero = profile.statistic(0.0) if statistic is None else statistic
     return replace(ratio, profile=profile, pvalue=tail(at_zero, alternative, ratio.df))
+
+
+def _agreeing(profile: Profile, ratio: Effect, statistic: float) -> Profile:
+    """With this `statistic` at zero. If that removes every point beyond zero, a bounded interval stays bounded."""
+    moved, side = profile.through_zero(statistic, ratio.coefficient), copysign(1, ratio.coefficient)
+    points = list(zip(moved.values, moved.statistics, strict=True))
+    if min(side * value for value in moved.values) == 0 and isfinite(ratio.std_error):
+        points.append((-side * _BEYOND_ZERO * ratio.std_error, moved.statistic(0.0) + side * _BEYOND_ZERO))
+    return Profile(*zip(*sorted(points), strict=True))

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 import pycit
-from tests._responses.data.record import COX_CASES, FILE, SHARES, from_doubleml, from_r, imputations, table
+from tests._responses.data.record import COX_CASES, FILE, SHARES, from_doubleml, from_r, imputations, matched, table
 
 AS_R = {"learner": "least_squares", "x_model": "least_squares", "in_sample": True, "reference": "normal"}
 
@@ -38,6 +38,15 @@ def test_a_ratio_is_glms(r, y, scale):
     assert np.log(pycit.gcm(f"{y} ~ x | a + b", data=table(), scale=scale, **AS_R).estimate) == approx(
         r[y][0], abs=1e-6
     )
+
+
+def test_odds_ratios_in_matched_sets_are_clogits(r):
+    coefficients = r["clogit"]
+    keywords = {"data": matched(), "scale": "odds_ratio"}
+    ours = pycit.gcm("yes ~ x + C(arm) | a + b + C(set)", **keywords, **AS_R).effects()
+    assert np.log(ours.estimate.to_numpy()) == approx(coefficients, abs=1e-6)
+    by_default = pycit.gcm("yes ~ x + C(arm) | a + b + C(set)", **keywords).effects()
+    assert np.log(by_default.estimate.to_numpy()) == approx(coefficients, abs=0.1)  # half a standard error
 
 
 def test_the_pooling_is_mitools(r):

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 import pycit
-from pycit._responses import Hazard, working
+from pycit._responses import Hazard, regressions
 from pycit.methods import TESTS
 
 OUTCOMES = {"Surv(time, event)": {}, "yes": {"scale": "odds_ratio"}, "count": {"scale": "ratio"}}
@@ -70,6 +70,11 @@ def test_the_interval_excludes_one_exactly_when_the_test_rejects(y):
             assert min(np.abs(np.log(result.conf_int(result.pvalue)))) == approx(0, abs=1e-6)
 
 
+def test_an_interval_stays_bounded_where_the_test_is_weaker_than_the_ratios_own():
+    result = fit("count", draw(240, 0.2, 1), cluster="g")
+    assert result.pvalue > 0.01 and 0.8 < result.conf_int(0.01)[0] < 1
+
+
 @pytest.mark.parametrize("y", ["yes", "count"])
 def test_the_scale_leaves_the_pvalue_alone(y):
     assert fit(y, draw()).pvalue == pycit.gcm(f"{y} ~ x | z", data=draw(), rng=0).pvalue
@@ -115,7 +120,7 @@ def test_the_level_holds_where_censoring_follows_x_and_hazards_cross():
 @each_outcome
 def test_a_fit_on_some_of_many_rows_gives_nearly_the_same(y, monkeypatch):
     whole = fit(y, draw(12_000))
-    monkeypatch.setattr(working, "_ALWAYS_FITTED", 1000)
+    monkeypatch.setattr(regressions, "ALWAYS_FITTED", 1000)
     part = fit(y, draw(12_000))
     assert 0 < abs(np.log(part.estimate / whole.estimate)) < whole.std_error / 2
 
@@ -161,16 +166,3 @@ def test_a_group_with_no_events_is_not_read_as_all_events():
     frame = draw()
     frame["status"] = 1 + (frame.event & (frame.arm != "b"))
     assert "0 event(s)" in pycit.by_group("Surv(time, status) ~ x | z", data=frame, by="arm").refusals["b"]
-
-
-@pytest.mark.parametrize("n_sets", [300, 1100])
-def test_matched_sets_are_conditioned_on(n_sets):
-    from statsmodels.duration.hazard_regression import PHReg
-
-    frame = draw(2 * n_sets).assign(pair=np.arange(2 * n_sets) // 2, one=1.0)
-    discordant = frame[frame.groupby("pair").yes.transform("sum") == 1]
-    for y, rows, time, event in ("Surv(time, event)", frame, "time", "event"), ("yes", discordant, "one", "yes"):
-        theirs = PHReg(rows[time], rows[["x"]], 1 * rows[event], strata=rows.pair).fit()
-        ours = pycit.gcm(f"{y} ~ x | C(pair)", data=frame, **OUTCOMES[y])
-        assert np.log(ours.estimate) == approx(theirs.params[0], abs=1e-3)
-        assert ours.std_error == approx(theirs.bse[0], rel=0.15)

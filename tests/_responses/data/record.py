@@ -19,6 +19,11 @@ COX = """function(time, event, x, z, w) {
        coefficient = coef(full)[[1]], std_error = sqrt(full$var[1, 1]))
 }"""
 GLM = """function(y, x, z, family) as.double(coef(glm(y ~ x + z, family = family))[[2]])"""
+CLOGIT = """function(y, x, z, set) {
+  library(survival)
+  fit <- clogit(y ~ x + z + strata(set), method = "exact")
+  as.double(coef(fit)[1:3])
+}"""
 POOL = """function(estimates, variances, df) {
   pooled <- mitools::MIcombine(as.list(estimates), as.list(variances), df.complete = df)
   as.double(c(coef(pooled), sqrt(vcov(pooled)), pooled$df))
@@ -42,6 +47,16 @@ def table(case="plain"):
     )
 
 
+def matched():
+    """One set of 150 rows, and 120 of 1 to 12, with any number of cases."""
+    r = np.random.default_rng(2)
+    sets = np.repeat(np.arange(121), [150, *r.integers(1, 13, 120)])
+    (a, b, own), effect = r.normal(size=(3, len(sets))), r.normal(size=121)[sets]
+    x, arm = 0.5 * a + effect + own, r.choice(3, len(sets))
+    yes = 1.0 * (effect + 0.5 * x + 0.4 * arm - 0.6 * a + r.logistic(size=len(sets)) > 0)
+    return pd.DataFrame({"set": sets, "a": a, "b": b, "x": x, "arm": arm, "yes": yes})
+
+
 def imputations():
     frame, r = table(), np.random.default_rng(1)
     return [frame.assign(a=np.where(frame.index % 3, frame.a, r.normal(size=400))) for _ in range(5)]
@@ -59,6 +74,9 @@ def from_r():
     for name, family in ("yes", "binomial"), ("count", "poisson"):
         columns = {"y": frame[name].to_numpy(), "x": frame.x.to_numpy(), "z": frame[["a", "b"]].to_numpy()}
         found[name] = call(Code(GLM), **columns, family=family).tolist()
+    frame = matched()
+    x, z = np.column_stack([frame.x, frame.arm == 1, frame.arm == 2]), frame[["a", "b"]].to_numpy()
+    found["clogit"] = call(Code(CLOGIT), y=frame.yes.to_numpy(), x=x, z=z, set=frame.set.to_numpy(float)).tolist()
     # Least squares with its HC0 variance, which is what gcm gives for each frame.
     fits = [_least_squares(frame) for frame in imputations()]
     found["pooled"] = call(Code(POOL), estimates=np.array(fits)[:, 0], variances=np.array(fits)[:, 1], df=396).tolist()
