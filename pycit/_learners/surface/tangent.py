@@ -18,6 +18,7 @@ from pycit._learners.surface.inputs import Inputs
 from pycit._learners.surface.terms import LinearPredictor, Reduced, Term, link_basis, link_slope
 
 _LEAST_BIAS = 0.5  # standard errors by that formula; the two targets' links remove about half
+_LEAST_DF = 1.5  # times sqrt(n); with fewer, a large value of the formula is noise in the curves
 _CURVE_PENALTY = np.diag([1e-6, 1e-6, 10, 10, 10, 10, 10])  # on `link_basis`, whose line and parabola are free
 
 
@@ -54,13 +55,15 @@ def find_tangent(model: Evidence, linked: Sequence[Linked]) -> Reduced | None:
     largest, found = _LEAST_BIAS, None
     for k, one in enumerate(linked):
         terms = tuple(term for term, _ in one.predictor.parts if not isinstance(term, ByGroup))
+        if (df := model.df_of(terms)) < _LEAST_DF * np.sqrt(model.n):
+            continue
         basis = link_basis(model.inputs.evaluate(one.predictor))
         centred = basis - basis.mean(axis=1, keepdims=True)
         curves = np.linalg.solve(centred @ centred.T + _CURVE_PENALTY, centred @ targets.T).T
         slopes = np.array([link_slope(curve, basis) for curve in curves])
         size, means = np.sqrt(slopes[k] @ slopes[k] / model.n) + 1e-300, slopes.mean(axis=1)
         covariances = (slopes - means[:, None]) @ slopes[k] / model.n / size**2
-        bias = model.df_of(terms) * squares[k].mean() * np.delete(np.abs(covariances) / score_sds[k], k).max()
+        bias = df * squares[k].mean() * np.delete(np.abs(covariances) / score_sds[k], k).max()
         if bias > largest:
             curves[k, 0] -= means[k]
             largest, found = bias, Tangent(one.predictor, curves[k] / size, terms)
