@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import inf, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,26 +50,37 @@ def risk_gap(scores: Scores, seed: int = 0, student: bool = False) -> Outcome:
     return studentised_mean(scores, "greater", "risk gap: mean loss without x, less with x", student)
 
 
-def standardised(scores: Scores) -> tuple[Array, Array, float, bool]:
-    """For the products that vary: their statistics, their correlation, t's df, and whether the saddlepoint was used."""
-    used = scores.left.any(axis=0)
-    scores = replace(scores.mapped(lambda left: left[:, used]), right=scores.right[:, scores.right.any(axis=0)])
+class Standardised(NamedTuple):
+    """The products that vary, which are at these `places` among all."""
+
+    means: Array
+    correlation: Array
+    df: float
+    irregular: bool  # so the means are the saddlepoint's normal scores
+    places: Array
+
+
+def standardised(scores: Scores) -> Standardised:
+    used, right_used = scores.left.any(axis=0), scores.right.any(axis=0)
+    places = np.flatnonzero(np.outer(used, right_used))
+    scores = replace(scores.mapped(lambda left: left[:, used]), right=scores.right[:, right_used])
     left, right, values = scores.summands.weighted(scores.left), scores.right, scores.matrix()
     if not values.size:
-        return np.zeros(0), np.zeros((0, 0)), inf, False
+        return Standardised(np.zeros(0), np.zeros((0, 0)), inf, False, places)
     covariance, df = scores.variance()
     varies = covariance.diagonal() > 0
     common = float(df[varies].max(initial=0)) or inf
     errors = np.sqrt(covariance.diagonal()[varies])
     correlation = covariance[np.ix_(varies, varies)] / errors / errors[:, None]
     if not scores.is_irregular():
-        return _on_common_df(values.sum(axis=0)[varies] / errors, df[varies]), correlation, common, False
+        means = _on_common_df(values.sum(axis=0)[varies] / errors, df[varies])
+        return Standardised(means, correlation, common, False, places[varies])
     # The fewer the rows that carry each product, the less their own correlations can be trusted.
     shrinkage = min(1.0, len(errors) * sum_moments(left, right, len(left) / scores.repetition())[1].max())
     units = [side / np.linalg.norm(side, axis=0) for side in (left, right)]
     independent = np.kron(*(unit.T @ unit for unit in units))[np.ix_(varies, varies)]
     means = _on_common_df(scores.normal_scores()[varies], df[varies])
-    return means, shrinkage * independent + (1 - shrinkage) * correlation, common, True
+    return Standardised(means, shrinkage * independent + (1 - shrinkage) * correlation, common, True, places[varies])
 
 
 def _on_common_df(statistics: Array, df: Array) -> Array:
@@ -89,19 +101,31 @@ def as_normal(statistics: Array, df: float) -> Array:
     return np.sign(statistics) * -ndtri([tail(abs(statistic), "greater", df) for statistic in statistics])
 
 
-def largest_mean(scores: Scores, alternative: str, n_resamples: int, seed: int) -> Outcome:
-    """The most extreme product, against the joint normal law of them all."""
-    means, correlation, df, irregular = standardised(scores)
-    means = as_normal(means, df)
+def largest_mean(
+    scores: Scores,
+    alternative: str,
+    n_resamples: int,
+    seed: int,
+    weights: Array | None = None,
+    reported: Array | None = None,
+) -> Outcome:
+    """The most extreme product, against the joint normal law of them all.
+
+    `weights` share the level among the products, and `reported` marks those that the outcome keeps for pooling.
+    """
+    means, correlation, df, irregular, places = standardised(scores)
+    means, shares = as_normal(means, df), np.ones(len(places)) if weights is None else weights[places]
     name = "largest normal score" if irregular or df < inf else "largest studentised mean"
-    return replace(largest_normal(means, correlation, name, alternative, n_resamples, seed), joint=(means, correlation))
+    outcome = largest_normal(means, correlation, shares, name, alternative, n_resamples, seed)
+    kept = slice(None) if reported is None else reported[places]
+    return replace(outcome, joint=(means[kept], correlation[kept][:, kept]))
 
 
 def quadratic_mean(scores: Scores) -> Outcome:
     """Wald's statistic on all the products: chi-square, or Hotelling's F where the design has few units."""
     from scipy.special import chdtrc, fdtrc
 
-    means, correlation, df, _ = standardised(scores)
+    means, correlation, df, *_ = standardised(scores)
     values, vectors = np.linalg.eigh(correlation)
     kept = values > RANK_TOLERANCE
     statistic, rank = float(((means @ vectors)[kept] ** 2 / values[kept]).sum()), int(kept.sum())
@@ -116,5 +140,6 @@ def quadratic_mean(scores: Scores) -> Outcome:
         pvalue = fdtrc(max(rank, 1), spare, statistic * spare / (max(rank, 1) * (df + 1)))
         reference = f"Hotelling's F ({rank} and {spare:.0f} df)"
     pvalue = max(float(pvalue), SMALLEST_PVALUE)
-    outcome = Outcome(statistic, "quadratic form", pvalue, reference, "two-sided", reference_law=("chi2", rank))
+    law = ("chi2", rank) if df == inf else None
+    outcome = Outcome(statistic, "quadratic form", pvalue, reference, "two-sided", reference_law=law)
     return replace(outcome, joint=(means, correlation))

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from pycit._base import Data, LearnerLike, Option, Options, Rng, check_size
 from pycit._data import Sample, as_sample
 from pycit._engine import DEFAULT_RESAMPLES, Outcome, Scores, Test, largest_mean, quadratic_mean, run, studentised_mean
+from pycit._engine.levels import largest_over_levels
 from pycit._engine.model_error import error_to_explain_covariance, robustness
 from pycit._engine.pooling import pooled
-from pycit._engine.residuals import check_pairs, from_residuals, residuals, with_first_levels
+from pycit._engine.residuals import check_pairs, from_residuals, residuals
 from pycit._engine.slopes import effect_names, equivalence, outside, partial_slopes, slope
 from pycit._nuisance import LEAVE_OUT, Fits, Models, Plan
 from pycit._product_law import FAR_TAIL
@@ -172,22 +171,9 @@ def _conclude(
         outcome = equivalence(effect, margin)
     elif statistic == "quadratic":
         outcome = quadratic_mean(scores)
+    elif effect is None and scores.tolerance is FAR_TAIL and alternative == "two-sided":
+        outcome = largest_over_levels(scores, n_resamples, seed)
     elif effect is None:
-        outcome = _largest(scores, alternative, n_resamples, seed)
+        outcome = largest_mean(scores, alternative, n_resamples, seed)
     diagnostics = (error_to_explain_covariance(outcome, scores) if margin is None else {}) | robustness(difference)
     return replace(outcome, effect=effect, contrasts=contrasts, residuals=scores.residuals, diagnostics=diagnostics)
-
-
-def _largest(scores: Scores, alternative: str, n_resamples: int, seed: int) -> Outcome:
-    """By default over the first levels too, so that the choice of a reference does not change the p-value."""
-    if scores.tolerance is not FAR_TAIL or alternative != "two-sided":
-        return largest_mean(scores, alternative, n_resamples, seed)
-    every = scores.mapped(partial(with_first_levels, role=scores.sample.x))
-    every = replace(every, right=with_first_levels(scores.right, scores.sample.y))
-    outcome = largest_mean(every, alternative, n_resamples, seed)
-    # The first levels follow from the others, so they would count twice in a pooled Wald statistic.
-    sides = (every.left, scores.left), (every.right, scores.right)
-    own = np.outer(*(np.flatnonzero(wide.any(axis=0)) < narrow.shape[1] for wide, narrow in sides)).ravel()
-    if outcome.joint is None or len(own) != len(outcome.joint[0]):
-        return outcome
-    return replace(outcome, joint=(outcome.joint[0][own], outcome.joint[1][np.ix_(own, own)]))

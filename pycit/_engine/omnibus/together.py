@@ -16,7 +16,7 @@ def sum_of_squares(scores: Scores) -> Outcome:
     """Of the products' normal scores. Unlike Wald's form it inverts nothing, so a noisy correlation is safe."""
     from scipy.special import ndtri
 
-    means, correlation, df, _ = standardised(scores)
+    means, correlation, df, *_ = standardised(scores)
     means = as_normal(means, df)
     pvalue = chi_square_mixture_tail(float(means @ means), np.linalg.eigvalsh(correlation)) if means.any() else 1.0
     name, reference = "normal score of the sum of squares", "saddlepoint for a mixture of chi-squares"
