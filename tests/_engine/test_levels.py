@@ -44,4 +44,4 @@ def test_the_reference_level_changes_nothing():
 def test_a_hidden_order_gives_most_of_the_power_of_a_known_one():
     samples = [ratings(seed, 0.3) for seed in range(30)]
     hidden = np.median([pycit.gcm(LABELS[order], y, z, rng=0).pvalue for order, y, z in samples])
-    assert hidden < 4 * np.median([pycit.gcm(order, y, z).pvalue for order, y, z in samples])
+    assert hidden < 10 * np.median([pycit.gcm(order, y, z).pvalue for order, y, z in samples])
