@@ -32,6 +32,7 @@ _CONVERGED = 0.02  # a step in standard errors, after which the next would be a 
 _FEW_EVENTS = 10  # that bear on a coefficient; with fewer, the model's variance is a floor under the scores' own
 # With so few events expected at the estimate, or so little information over x's range, it is on its way to infinity.
 _NO_EVENTS, _NO_INFORMATION = 0.2, 0.005
+_WIDE_ERROR = 1.5  # the model's standard error times x's range; 0.2 events in an arm give 2.2
 _BEYOND_ZERO = 3.0  # standard errors
 _UNBOUNDED_STEP = 0.4  # of the profile there, over the range of x
 
@@ -197,8 +198,7 @@ class Problem:
         scores, terms = scores_at(coefficient, ordinary)
         covariance, df = scores.variance()
         reach = float(np.ptp(line.periods[0].x))
-        faint = terms.information[0, 0] < _NO_INFORMATION * reach**2 * self.response.dispersion(terms)
-        if faint or self.response.model_variance(terms)[1] < _NO_EVENTS:
+        if self._is_unbounded(terms, reach):
             root, error = copysign(inf, coefficient), inf
             profile = Profile.unbounded(statistic, coefficient, _UNBOUNDED_STEP / reach)
         else:
@@ -207,6 +207,14 @@ class Problem:
         if self._sample.x.dense_width > 1:  # otherwise the test itself gives the statistic at zero
             profile = profile.through_zero(statistic(0.0, self._fits.plan.tolerance), coefficient)
         return replace(effect, estimate=exp(root), std_error=error, df=float(df[0]), profile=profile)
+
+    def _is_unbounded(self, terms: Terms, reach: float) -> bool:
+        """Whether the estimate with these `terms` is on its way to infinity. `reach` is the range of x."""
+        information, (variance, events) = terms.information[0, 0], self.response.model_variance(terms)
+        if information < _NO_INFORMATION * reach**2 * self.response.dispersion(terms):
+            return True
+        # One heavy row also leaves few events, but the other rows then keep the standard error small.
+        return bool(events < _NO_EVENTS and sqrt(variance) * reach > _WIDE_ERROR * information)
 
 
 def tested(ratio: Effect, alternative: str, statistic: float | None = None) -> Effect:

@@ -105,6 +105,12 @@ def test_no_events_in_one_arm_gives_a_one_sided_interval(y):
     assert "unbounded" in result.summary().as_text() and result.to_dict()["std_error"] is None
 
 
+def test_one_heavy_row_far_out_in_x_leaves_the_ratio_finite():
+    frame = draw(2000)
+    frame.loc[0, ["x", "yes", "w"]] = -12, False, 20
+    assert np.log(fit("yes", frame, weights="w").estimate) == approx(0.4, abs=0.1)
+
+
 def test_the_level_holds_where_censoring_follows_x_and_hazards_cross():
     statistics = []
     for seed in range(30):

@@ -71,6 +71,15 @@ def test_weights_undo_sampling_on_the_outcome():
     assert np.log(fit("yes", kept).estimate) > whole + 0.15
 
 
+def test_a_sets_own_weight_counts_as_copies_of_it():
+    frame = in_sets(100, 5).eval("w = 1 + set % 2")
+    copies = pd.concat([frame, frame[frame.w == 2].eval("set = set + 100")])
+    weighted = pycit.gcm("yes ~ x | C(set)", data=frame, scale="odds_ratio", weights="w")
+    assert weighted.estimate == approx(
+        pycit.gcm("yes ~ x | C(set)", data=copies, scale="odds_ratio").estimate, rel=1e-3
+    )
+
+
 def test_events_with_no_one_else_at_risk_leave_no_test():
     frame = in_sets(40, 5).assign(time=np.arange(200), event=np.arange(200) % 5 == 4)
     with pytest.warns(UserWarning, match="p = 1"):
