@@ -33,6 +33,7 @@ _FEW_EVENTS = 10  # that bear on a coefficient; with fewer, the model's variance
 # With so few events expected at the estimate, or so little information over x's range, it is on its way to infinity.
 _NO_EVENTS, _NO_INFORMATION = 0.2, 0.005
 _WIDE_ERROR = 1.5  # the model's standard error times x's range; 0.2 events in an arm give 2.2
+_KEPT_QUANTILES = 2.0, 3.0, 4.5  # a limit at one of these stays where it is, if the test allows
 _BEYOND_ZERO = 3.0  # standard errors
 _UNBOUNDED_STEP = 0.4  # of the profile there, over the range of x
 
@@ -227,9 +228,12 @@ def tested(ratio: Effect, alternative: str, statistic: float | None = None) -> E
 
 
 def _agreeing(profile: Profile, ratio: Effect, statistic: float) -> Profile:
-    """With this `statistic` at zero. If that removes every point beyond zero, a bounded interval stays bounded."""
-    moved, side = profile.through_zero(statistic, ratio.coefficient), copysign(1, ratio.coefficient)
-    points = list(zip(moved.values, moved.statistics, strict=True))
-    if min(side * value for value in moved.values) == 0 and isfinite(ratio.std_error):
-        points.append((-side * _BEYOND_ZERO * ratio.std_error, moved.statistic(0.0) + side * _BEYOND_ZERO))
-    return Profile(*zip(*sorted(points), strict=True))
+    """With this `statistic` at zero, and changed only near zero. A bounded interval stays bounded."""
+    side, points = copysign(1, ratio.coefficient), dict(zip(profile.values, profile.statistics, strict=True))
+    ends = ((profile.interval(quantile)[side < 0], side * quantile) for quantile in _KEPT_QUANTILES)
+    points |= {value: own for value, own in ends if isfinite(value)}
+    moved = Profile(*zip(*sorted(points.items()), strict=True)).through_zero(statistic, ratio.coefficient)
+    points = dict(zip(moved.values, moved.statistics, strict=True))
+    if min(side * value for value in points) == 0 and isfinite(ratio.std_error):
+        points[-side * _BEYOND_ZERO * ratio.std_error] = points[0.0] + side * _BEYOND_ZERO
+    return Profile(*zip(*sorted(points.items()), strict=True))
