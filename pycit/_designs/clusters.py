@@ -18,7 +18,7 @@ class Clustered(Grouped):
 
     @classmethod
     def of(cls, *codes: Array) -> Design:
-        if not all(column.any() for column in codes):
+        if not codes[0].any():
             raise ValueError("cluster has one label in all rows, and a test needs several clusters.")
         return cls(*codes)
 

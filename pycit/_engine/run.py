@@ -197,7 +197,7 @@ def _on_split(
 def _describe(sample: Sample, models: Models) -> dict[str, str]:
     settings = {} if models.loss is None else {"loss": models.loss.name}
     columns = zip(sample.x.names + sample.y.names, sample.x.levels + sample.y.levels, strict=True)
-    if coding := [f"{name} is 1 for {levels[1]}" for name, levels in columns if levels and len(levels) == 2]:
+    if coding := [f"{name}: {levels[1]} vs {levels[0]}" for name, levels in columns if levels and len(levels) == 2]:
         settings["coding"] = "; ".join(coding)
     if sample.unlabeled_z is not None:
         settings["unlabeled rows"] = f"{len(sample.unlabeled_z):,}"

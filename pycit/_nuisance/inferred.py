@@ -1,6 +1,5 @@
 """Dependence between rows that the user did not declare."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -52,10 +51,6 @@ def residual_design(sample: Sample, rx: Array, ry: Array) -> Inferred | None:
         return None
     note = f"The residuals of x and y are both correlated along the rows, so their order was taken as time. {_SWITCH}"
     return Inferred(replace(Serial.of(np.arange(len(sample))), weights=sample.design.weights), note)
-
-
-def serial_design(sample: Sample, at_hand: Mapping[str, Array], fit: Callable[[], list[Array]]) -> Inferred | None:
-    return residual_design(sample, at_hand["x"], at_hand["y"])
 
 
 def _repeats_design(sample: Sample) -> Inferred | None:

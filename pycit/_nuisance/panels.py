@@ -20,26 +20,38 @@ _SHORT = 20  # rows a unit
 
 def panel_units(z: Columns, rx: Array, ry: Array) -> int | None:
     """The column, trying those with most levels first."""
-    for j, rows in _candidates(z):
-        units = compact(z.values[rows, j].astype(np.intp))
+    for j, rows, units, order in _candidates(z):
         sides = rx[rows], ry[rows]
-        order = _in_time(z.values[rows], units)
         series = [_forward_deviations(units[order], side[order]) for side in sides]
         if is_autocorrelated(*series) and excess_variance(*each_given_the_other(*series), _BOTH_ARE_CORRELATED):
             return j
         # Slopes that differ by level scatter too, and a test should find those. So this needs a panel's shape.
-        sizes = np.bincount(units)
-        if np.median(sizes) == sizes.max() < _SHORT and _correlations_scatter(units, *sides):
+        if _is_short_and_balanced(units) and _correlations_scatter(units, *sides):
             return j
     return None
 
 
-def _candidates(z: Columns) -> Iterator[tuple[int, Array]]:
-    """With the rows of their first levels, as many as are needed."""
+def suggests_panel(z: Columns, ry: Array) -> bool:
+    """Whether `panel_units` is worth asking, for each of many x."""
+    return any(
+        _is_short_and_balanced(units) or is_autocorrelated(_forward_deviations(units[order], ry[rows][order]))
+        for _, rows, units, order in _candidates(z)
+    )
+
+
+def _candidates(z: Columns) -> Iterator[tuple[int, Array, Array, Array]]:
+    """Each with the rows of its first levels, as many as are needed; those rows' units; and their order in time."""
     counts = {j: len(levels or ()) for j, levels in enumerate(z.levels)}
     for j in sorted(counts, key=lambda j: -counts[j]):
         if _LEAST_UNITS <= counts[j] <= len(z) / _LEAST_PERIODS:
-            yield j, np.flatnonzero(z.values[:, j] <= max(_LEAST_UNITS, counts[j] * _ENOUGH_ROWS / len(z)))
+            rows = np.flatnonzero(z.values[:, j] <= max(_LEAST_UNITS, counts[j] * _ENOUGH_ROWS / len(z)))
+            units = compact(z.values[rows, j].astype(np.intp))
+            yield j, rows, units, _in_time(z.values[rows], units)
+
+
+def _is_short_and_balanced(units: Array) -> bool:
+    sizes = np.bincount(units)
+    return bool(np.median(sizes) == sizes.max() < _SHORT)
 
 
 def _in_time(z: Array, units: Array) -> Array:

@@ -13,7 +13,7 @@ from pycit._engine import Scores, studentised_mean
 from pycit._engine.residuals import residual
 from pycit._learners import Auto, FitPlan
 from pycit._nuisance.categories import has_unit_effects
-from pycit._nuisance.inferred import serial_design
+from pycit._nuisance.inferred import residual_design
 from pycit._product_law import FAR_TAIL
 
 _DECISIVE = 1e-6
@@ -42,8 +42,7 @@ def strong_dependence(sample: Sample) -> tuple[float, tuple[Array, Array]] | Non
         return None
     if (pair := _strongest(values, residuals)) is None:
         return None
-    in_order = {"x": rx, "y": ry}
-    if not design.declared and (repeated_units(sample.x, z) or serial_design(sample, in_order, lambda: [rx, ry])):
+    if not design.declared and (repeated_units(sample.x, z) or residual_design(sample, rx, ry)):
         return None
     leverage = None if fits[0].leverage is None else fits[0].leverage[:, 0]
     scores = Scores(sample, None, *pair, (values - residuals).T, FAR_TAIL, leverage, None, pair)

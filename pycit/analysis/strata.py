@@ -88,7 +88,12 @@ def by_group(
     independent = {name: value for name, value in design.items() if value is False}
     given = {"x": x, "y": y, "z": z} | {name: value for name, value in design.items() if value is not False}
     frame = None if data is None else _columns_used(reader, given, by_names, sampling_names(reader, design))
-    question = read_question(x, y, z, frame, design)
+    stratum_of = np.full(n_rows, len(strata))
+    for code, positions in enumerate(strata.values()):
+        stratum_of[positions] = code
+    # A lag stays within its stratum, as it does within a cluster.
+    units = {"cluster": stratum_of} if design.get("cluster") is None else {}
+    question = read_question(x, y, z, frame, design | units)
     for role, value in given.items():
         if reader.names_in(value, role) is None:
             reader.read(value, role)  # so that its rows must pair with those of by

@@ -39,7 +39,7 @@ class Result(Report):
         What the statistic is, what it is compared with, and which tail counts.
     x_names, y_names, z_names : tuple of str
     nobs, n_dropped, n_train, n_test : int
-        Rows used, dropped for missing values, fitted on and tested on.
+        Rows used, dropped (as incomplete, or of no weight), fitted on and tested on.
     seed : int
         Pass it as ``rng`` to repeat the result.
     null_distribution : ndarray or None

@@ -41,7 +41,7 @@ def independence(x_names: Sequence[str], y_names: Sequence[str], z_names: Sequen
 
 def format_rows(nobs: int, n_dropped: int) -> str:
     """The rows used and dropped."""
-    return f"{nobs:,} used, " + (f"{n_dropped:,} dropped for missing values" if n_dropped else "none dropped")
+    return f"{nobs:,} used, " + (f"{n_dropped:,} dropped" if n_dropped else "none dropped")
 
 
 def estimand_name(estimand: str) -> str:

@@ -217,3 +217,18 @@ def test_fixed_effects_of_an_undeclared_panel_are_taken_as_clusters(z, order, sh
 def test_a_refusal_says_where_undeclared_clusters_came_from():
     with pytest.raises(ValueError, match=r"its own split.*'unit', which were taken as clusters"):
         pycit.wgcm("y ~ x | C(unit)", data=short_panel(0, 0.95, periods=12), n_folds=8, rng=0)
+
+
+def test_a_panel_of_one_period_is_its_clusters():
+    x, y, z = np.random.default_rng(0).normal(size=(3, 200))
+    unit = np.arange(200) // 4
+    assert pycit.gcm(x, y, z, cluster=unit, time=np.ones(200)).pvalue == pycit.gcm(x, y, z, cluster=unit).pvalue
+
+
+def test_a_lag_stays_within_the_stratum_of_by_group():
+    unit, year = np.divmod(np.arange(120), 40)
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 2)), columns=["x", "y"]).assign(
+        unit=unit, year=year
+    )
+    found = pycit.by_group("y ~ lag(x) | year", data=frame, by="unit", rng=0)
+    assert found[1].pvalue == pycit.gcm("y ~ lag(x) | year", data=frame[unit == 1]).pvalue

@@ -161,3 +161,12 @@ def test_a_shortened_summary_counts_the_notes_of_the_rows_that_it_leaves_out():
     in_time = [name for name, result in found.results.items() if "times" in result.settings and name not in shown]
     assert {"x1", "x2", "x3"} <= set(in_time)
     assert f"In {len(in_time)} of the other rows: The residuals of x and y" in str(found.summary())
+
+
+def test_a_feature_of_a_shuffled_panel_is_clustered_as_its_single_test_is():
+    rng = np.random.default_rng(0)
+    unit, year = np.divmod(np.arange(360), 6)
+    walks = rng.normal(size=(60, 6, 31)).cumsum(axis=1).reshape(360, 31)
+    table = pd.DataFrame(walks).add_prefix("g").assign(unit=pd.Categorical(unit), year=pd.Categorical(year))
+    found = pycit.screen(table.sample(frac=1, random_state=0), "g0", given=["unit", "year"], others=False, rng=0)
+    assert np.mean([found[name].settings.get("clusters") == "60" for name in found.names]) > 0.8

@@ -29,7 +29,7 @@ def test_a_categoricals_own_order_gives_the_direction(others):
     sick = pd.Categorical(np.where(Y > 0, "a", "b"), ["b", "a"])
     found = pycit.screen(FRAME.drop(columns="c0").assign(grade=grade, c1=FRAME.c1 + Y), sick, others=others, rng=0)
     assert found["c1"].estimate > 0 > found["grade"].estimate and "shared" in found["c1"].settings["x given z"]
-    assert found["c1"].effect.estimand.startswith("risk difference") and "is 1 for a" in found["c1"].settings["coding"]
+    assert found["c1"].effect.estimand.startswith("risk difference") and ": a vs " in found["c1"].settings["coding"]
 
 
 @BOTH

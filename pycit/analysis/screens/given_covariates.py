@@ -17,12 +17,13 @@ from pycit._data.checks import MIN_ROWS
 from pycit._engine.means import t_outcome
 from pycit._engine.outcome import SMALLEST_PVALUE
 from pycit._engine.row_order import canonical_order
-from pycit._engine.slopes import slope_estimand
+from pycit._engine.slopes import effect_names, slope_estimand
 from pycit._kernels.features import centre
 from pycit._learners import Auto, FitPlan
 from pycit._learners.fit import numbers
 from pycit._nuisance.degenerate import check_not_determined
-from pycit._nuisance.inferred import serial_design
+from pycit._nuisance.inferred import residual_design
+from pycit._nuisance.panels import suggests_panel
 from pycit.analysis.screens.hat_matrix import HatMatrix
 from pycit.analysis.screens.response import Response, crossed_strata
 from pycit.analysis.screens.terms import SHARED, LearnedTerms, rank_cosines, slopes_of, standardised
@@ -71,6 +72,8 @@ class Blocks:
         self._root, self._n_terms = richer.parts[0][0].astype(np.float32), len(smoother.parts[0][0])
         self._probe_sizes = (self._root[self._n_terms :] ** 2).sum(axis=1)
         self._r2_y = 1 - left_out @ left_out / (self._y @ self._y)
+        self._ry = left_out[:, None]
+        self._may_be_panel = not sample.design.declared and suggests_panel(sample.z, self._ry)
         self._y_lag = 0.0 if sample.design.declared else float(_lag_one_scores(left_out[None])[0])
 
     def _usable(self, features: Array) -> Array:
@@ -99,7 +102,7 @@ class Blocks:
             records["r2_x"] = 1 - records["r2_x"] / totals
         explained = (records["estimate"] * records["sd_x"] / self._responses[0].unit) ** 2
         records["template"][usable & ~(np.maximum(records["r2_x"], explained / _EXPLAINS_Y) < _NEARLY_EXACT)] = ALONE
-        records["template"][self._in_time(residuals, usable)] = ALONE
+        records["template"][self._dependent(residuals, usable)] = ALONE
         sides = {"greater": [1], "less": [-1], "two-sided": [1, -1]}[self._alternative]
         tails = [ndtr(-side * records["statistic"]) for side in sides]
         records["pvalue"] = np.clip(len(sides) * np.min(tails, axis=0), SMALLEST_PVALUE, 1)
@@ -116,16 +119,21 @@ class Blocks:
         fitted[curved] += probes[curved] @ self._root[self._n_terms :]
         return features - fitted, curved
 
-    def _in_time(self, residuals: Array, usable: Array) -> list[int]:
-        """The features that are correlated along the rows as y is, so that a single test takes their order as time."""
-        if abs(self._y_lag) < _Y_IN_ORDER:
+    def _dependent(self, residuals: Array, usable: Array) -> list[int]:
+        """The features for which a single test would take the rows as a panel or a series."""
+        if self._may_be_panel:
+            suspects = usable
+        elif abs(self._y_lag) >= _Y_IN_ORDER:
+            steps = np.diff(self._y)
+            bar = _X_IN_ORDER[bool((steps >= 0).all() or (steps <= 0).all())]
+            suspects = usable & (_lag_one_scores(residuals) * np.sign(self._y_lag) > bar)
+        else:
             return []
-        steps, ry = np.diff(self._y), self._responses[0].ry[:, None]
-        bar = _X_IN_ORDER[bool((steps >= 0).all() or (steps <= 0).all())]
-        suspects = np.flatnonzero(usable & (_lag_one_scores(residuals) * np.sign(self._y_lag) > bar)).tolist()
-        pairs = {j: [residuals[j, :, None], ry] for j in suspects}
-        samples = {j: replace(self._sample, x=numbers(residuals[j])) for j in suspects}
-        return [j for j, (x, y) in pairs.items() if serial_design(samples[j], {"x": x, "y": y}, pairs[j].copy)]
+        return [
+            j
+            for j in np.flatnonzero(suspects).tolist()
+            if residual_design(replace(self._sample, x=numbers(residuals[j])), residuals[j, :, None], self._ry)
+        ]
 
     def templates(self, seed: int) -> list[Result]:
         """What the rows' results have in common, for the studentised mean and for the saddlepoint."""
@@ -135,8 +143,8 @@ class Blocks:
         reference = "saddlepoint, as the scores are skewed or sparse"
         settings = {"split": "each row predicted from other rows"}
         settings |= dict.fromkeys(("x given z", "y given z"), SHARED)
-        if levels := sample.y.levels[0]:
-            settings["coding"] = f"{sample.y.names[0]} is 1 for {levels[1]}"
+        if sample.y.levels[0]:
+            settings["coding"] = effect_names(sample.y)[0]
         return [
             outcome.as_result("gcm", "Generalised covariance measure (GCM)", sample, (len(sample),) * 2, seed, settings)
             for outcome in (usual, replace(usual, statistic_name="normal score of the mean", reference=reference))

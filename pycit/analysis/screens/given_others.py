@@ -19,7 +19,7 @@ from pycit._engine.row_order import canonical_order
 from pycit._learners import Fit, FitPlan, Learner, OutOfFold
 from pycit._learners.surface.features import inverse_root
 from pycit._nuisance.degenerate import check_not_determined
-from pycit._nuisance.inferred import serial_design
+from pycit._nuisance.inferred import residual_design
 from pycit.analysis.screens.hat_matrix import HatMatrix
 from pycit.analysis.screens.residual_scan import ResidualScan
 from pycit.analysis.screens.ridge import Ridge
@@ -256,7 +256,7 @@ class SharedFits:
         fits[order] = np.vstack([targets - left_out, 1 - model.slack]).T
         pair = np.split(x.beside(sample.y).dense() - fits[:, :-1], [x.dense_width], axis=1)
         sample = replace(sample, x=x, design=Design(declared=True))
-        if not self._sample.design.declared and serial_design(sample, dict(zip("xy", pair, strict=True)), lambda: pair):
+        if not self._sample.design.declared and residual_design(sample, *pair):
             return None
         precomputed = Columns(fits, ("fit",) * fits.shape[1], (None,) * fits.shape[1], (), named=False)
         result = gcm(replace(sample, z=precomputed), **{**options, "learner": _PRECOMPUTED, "x_model": _PRECOMPUTED})
