@@ -8,7 +8,7 @@ import numpy as np
 
 from pycit._base import Array, cached
 from pycit._designs import Clustered, Summands
-from pycit._engine import Scores, studentised_mean
+from pycit._engine import Outcome, Scores, studentised_mean
 from pycit._engine.outcome import tail
 from pycit._engine.residuals import residuals
 from pycit._engine.slopes import effect_names, generalised_inverse
@@ -34,6 +34,7 @@ _FEW_EVENTS = 10  # that bear on a coefficient; with fewer, the model's variance
 _NO_EVENTS, _NO_INFORMATION = 0.2, 0.005
 _WIDE_ERROR = 1.5  # the model's standard error times x's range; 0.2 events in an arm give 2.2
 _KEPT_QUANTILES = 2.0, 3.0, 4.5  # a limit at one of these stays where it is, if the test allows
+_LEAST_TAIL = 1e-100  # of which t's quantile can be had
 _BEYOND_ZERO = 3.0  # standard errors
 _UNBOUNDED_STEP = 0.4  # of the profile there, over the range of x
 
@@ -218,13 +219,19 @@ class Problem:
         return bool(events < _NO_EVENTS and sqrt(variance) * reach > _WIDE_ERROR * information)
 
 
-def tested(ratio: Effect, alternative: str, statistic: float | None = None) -> Effect:
-    """With its p-value. The interval is made to agree with the `statistic` of a test of this ratio alone."""
+def tested(ratio: Effect, alternative: str, test: Outcome | None = None) -> Effect:
+    """With its p-value. The interval is made to agree with a `test` of this ratio alone."""
     if ratio.profile is None:
-        return ratio
-    profile = ratio.profile if statistic is None else _agreeing(ratio.profile, ratio, statistic)
-    at_zero = profile.statistic(0.0) if statistic is None else statistic
-    return replace(ratio, profile=profile, pvalue=tail(at_zero, alternative, ratio.df))
+        return ratio if test is None else replace(ratio, pvalue=test.pvalue)
+    if test is None:
+        return replace(ratio, pvalue=tail(ratio.profile.statistic(0.0), alternative, ratio.df))
+    statistic, df = test.statistic, test.reference_law[1] if test.reference_law else inf
+    if df != ratio.df:
+        from scipy.special import ndtri, stdtrit
+
+        one_side = max(tail(abs(statistic), "greater", df), _LEAST_TAIL)
+        statistic = copysign(ndtri(one_side) if ratio.df == inf else stdtrit(ratio.df, one_side), statistic)
+    return replace(ratio, profile=_agreeing(ratio.profile, ratio, statistic), pvalue=test.pvalue)
 
 
 def _agreeing(profile: Profile, ratio: Effect, statistic: float) -> Profile:

@@ -162,9 +162,7 @@ def _conclude(
         outcome = studentised_mean(scores, alternative)
         if not scores.sample.y.censored:
             difference = replace(slope(scores, effect_names(scores.sample.x)[0]), pvalue=outcome.pvalue)
-        effect = (
-            replace(tested(ratios[0], alternative, outcome.statistic), pvalue=outcome.pvalue) if ratios else difference
-        )
+        effect = tested(ratios[0], alternative, outcome) if ratios else difference
     else:
         contrasts = tuple(tested(ratio, alternative) for ratio in ratios) or partial_slopes(scores, alternative)
     if margin is not None:

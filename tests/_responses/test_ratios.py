@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 import pycit
+from pycit._engine.means import t_outcome
 from pycit._responses import Hazard, ratios, regressions
 from pycit.methods import TESTS
 from pycit.results import Effect
@@ -75,7 +76,9 @@ def test_the_interval_excludes_one_exactly_when_the_test_rejects(y):
 def test_a_stronger_test_leaves_a_limit_that_is_far_from_one():
     straight = Profile((-1.0, 4.0, 5.0, 6.0, 11.0), (6.0, 1.0, 0.0, -1.0, -6.0))
     ratio = Effect("ratio", np.exp(5), 1.0, is_ratio=True, profile=straight)
-    assert np.log(ratios.tested(ratio, "two-sided", 12.0).conf_int()) == approx([5 - 1.96, 5 + 1.96], abs=1e-3)
+    assert np.log(ratios.tested(ratio, "two-sided", t_outcome(12.0, "two-sided", np.inf)).conf_int()) == approx(
+        [5 - 1.96, 5 + 1.96], abs=1e-3
+    )
 
 
 def test_an_interval_stays_bounded_where_the_test_is_weaker_than_the_ratios_own():

@@ -62,6 +62,12 @@ def test_a_flexible_fit_does_not_separate_a_few_pairs(y):
     assert np.log([result.estimate for result in results]).mean() == approx(0.5, abs=0.2)
 
 
+@pytest.mark.parametrize("keywords", [{}, {"cluster": "set"}])
+def test_the_interval_agrees_with_a_test_on_other_degrees_of_freedom(keywords):
+    result = fit("yes", in_sets(40, 5, 0.25), **keywords)
+    assert result.conf_int(result.pvalue)[0] == approx(1, abs=1e-6)
+
+
 def test_weights_undo_sampling_on_the_outcome():
     frame = in_sets(1100, 10)
     chance = np.where(frame.yes & (frame.x < frame.groupby("set").x.transform("median")), 0.5, 1.0)
