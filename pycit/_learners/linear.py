@@ -1,7 +1,7 @@
 """Least squares, ridge and logistic regression, free of z's units."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf, dtrtri
@@ -106,6 +106,9 @@ class Linear(Learner):
     @property
     def description(self) -> str:
         return "least squares" if self.name == "linear" else self.name
+
+    def for_absorbed(self) -> "Linear":
+        return replace(self, logistic=False)
 
     def check_width(self, z: Columns) -> None:
         width = z.select(z.informative).dense_width if z.dense_width + 2 > len(z) else 0

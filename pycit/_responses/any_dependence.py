@@ -13,7 +13,7 @@ from pycit._engine.omnibus.modifiers import Modifiers
 from pycit._engine.omnibus.sides import Function
 from pycit._nuisance import Fits
 from pycit._responses.hazard import Hazard
-from pycit._responses.hazard_findings import components, ledger, profile
+from pycit._responses.hazard_findings import binned_means, components, part_table
 from pycit._responses.hazard_search import HazardSearch
 from pycit._responses.ratios import Problem
 
@@ -36,8 +36,8 @@ def from_hazard(fits: Fits) -> Outcome:
         reference_law=best.outcome.reference_law,
         residuals=(search.scores(0).left[:, : search.n_plain], search.scores(0).right),
         findings=components(search, best) if describing.get() else (),
-        profile=profile(search, best.part) if describing.get() else None,
-        ledger=ledger(search, examined),
+        binned_means=binned_means(search, best.part) if describing.get() else None,
+        part_table=part_table(search, examined),
     )
 
 

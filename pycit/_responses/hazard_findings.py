@@ -1,4 +1,4 @@
-"""What `omnibus` found in censored times: its list, words, plot and ledger."""
+"""What `omnibus` found in censored times: its list, words, plot and table of parts."""
 
 from math import log
 from typing import cast
@@ -12,8 +12,8 @@ from pycit._engine.omnibus.wording import along, direction, group_names, height,
 from pycit._kernels.spearman import centred_ranks
 from pycit._responses.hazard_search import HazardSearch
 from pycit._responses.ratios import RatioScores
-from pycit.results.omnibus import Component, Ledger
-from pycit.results.omnibus_plots import Profile
+from pycit.results.omnibus import Component, PartTable
+from pycit.results.omnibus_plots import BinnedMeans
 
 
 def components(search: HazardSearch, best: Tested) -> tuple[Component, ...]:
@@ -65,7 +65,7 @@ def _words(search: HazardSearch, tested: Tested) -> str:
     return f"the hazard {'rises and falls' if x.degree > 2 else direction(positive)} with {x.name}"
 
 
-def profile(search: HazardSearch, part: Part) -> Profile:
+def binned_means(search: HazardSearch, part: Part) -> BinnedMeans:
     """The excess of events along x; or, for a change with time, x among the events along time."""
     scores, j = search.scores(0), part.x
     sample, function = scores.sample, search.functions[j]
@@ -80,7 +80,7 @@ def profile(search: HazardSearch, part: Part) -> Profile:
         )
         along_time = centred_ranks(times[events]) / np.count_nonzero(events) + 0.5
         residuals = (scores.left[:, j] + cast(RatioScores, scores).remainder[:, j, 0])[events]  # type: ignore[index]
-        return Profile(
+        return BinnedMeans(
             along_time, residuals, None if weights is None else weights[events], None, *labels, (), (), independent
         )
     upper, groups = None, tuple[str, ...]()
@@ -88,10 +88,12 @@ def profile(search: HazardSearch, part: Part) -> Profile:
         upper = search.modifiers.one(part.modifier) > 0
         groups = group_names(search.modifiers.terms[part.modifier], search.modifiers.sources)
     levels, labels = tuple(map(str, sample.x.levels[column] or ())), (function.name, "Events less those expected")
-    return Profile(sample.x.values[:, column], scores.right[:, 0], weights, upper, *labels, levels, groups, independent)
+    return BinnedMeans(
+        sample.x.values[:, column], scores.right[:, 0], weights, upper, *labels, levels, groups, independent
+    )
 
 
-def ledger(search: HazardSearch, examined: list[Tested]) -> Ledger:
+def part_table(search: HazardSearch, examined: list[Tested]) -> PartTable:
     single = [k for k, part in enumerate(search.parts) if not part.together]
     parts = [search.parts[k] for k in single]
     places = np.array([(p.x, p.y, -1 if p.modifier is None else p.modifier) for p in parts])
@@ -107,4 +109,4 @@ def ledger(search: HazardSearch, examined: list[Tested]) -> Ledger:
         for t in examined
         if not t.part.together
     }
-    return Ledger.of(names, places, search.screened[single], weights, exact)
+    return PartTable.of(names, places, search.screened[single], weights, exact)

@@ -13,7 +13,7 @@ import numpy as np
 from pycit._base import Array, cached
 from pycit._data import Columns
 from pycit._engine.slopes import generalised_inverse
-from pycit._learners import Auto, Learner, Linear
+from pycit._learners import Auto, Learner
 from pycit._learners.fit import numbers
 from pycit._nuisance import Fits
 from pycit._nuisance.degenerate import check_not_determined
@@ -192,7 +192,7 @@ def _learners(fits: Fits) -> list[Learner]:
             "working weights, which a law of x given z does not give."
         )
     learners = fits.models.law.mean_learner.refitted("x_model"), fits.models.learner.refitted("learner")
-    return [replace(own, logistic=False) if isinstance(own, Linear) else own.for_absorbed() for own in learners]
+    return [own.for_absorbed() for own in learners]
 
 
 def _floored(variances: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from pycit._base import Array, check_choice
-from pycit.results.omnibus_plots import Profile, plot_profile
+from pycit.results.omnibus_plots import BinnedMeans, plot_binned_means
 from pycit.results.report import JsonObject, json_safe
 from pycit.results.result import Result
 from pycit.results.wording import format_number, format_pvalue
@@ -33,7 +33,7 @@ PartName = tuple[Hashable, ...]  # of a function of x, of one of y, and of a mod
 
 
 @dataclass(frozen=True, eq=False)
-class Ledger:
+class PartTable:
     """Every part of one search, so that the searches of several imputations can be pooled.
 
     A part is a function of x, one of y and a modifier; `places` (parts x 3) index the three lists of `names`.
@@ -55,14 +55,14 @@ class Ledger:
         screened: Array,
         weights: Array,
         tested: Mapping[tuple[int, int, int | None], tuple[float, str]],
-    ) -> "Ledger":
+    ) -> "PartTable":
         """A place of -1 stands for no modifier. Parts with no weight are left out."""
         used = weights > 0
-        ledger = cls((*names[:2], [*names[2], None]), places[used], screened[used], weights[used], {})
+        part_table = cls((*names[:2], [*names[2], None]), places[used], screened[used], weights[used], {})
         for (i, j, k), found in tested.items():
-            if (place := ledger._find(i, j, -1 if k is None else k)) is not None:
-                ledger.tested[place] = found
-        return ledger
+            if (place := part_table._find(i, j, -1 if k is None else k)) is not None:
+                part_table.tested[place] = found
+        return part_table
 
     def name(self, place: int) -> PartName:
         return tuple(names[k] for names, k in zip(self.names, self.places[place], strict=True))
@@ -85,15 +85,15 @@ class OmnibusResult(Result):
     ----------
     findings : tuple of Component
         The rows of `components`.
-    profile : Profile or None
+    binned_means : BinnedMeans or None
         The data behind `plot`.
-    ledger : Ledger or None
+    part_table : PartTable or None
         Every part's statistic, from which imputations are pooled.
     """
 
     findings: tuple[Component, ...] = ()
-    profile: Profile | None = None
-    ledger: Ledger | None = None
+    binned_means: BinnedMeans | None = None
+    part_table: PartTable | None = None
 
     def components(self) -> "DataFrame":
         """Return the findings as a pandas frame, indexed by their words.
@@ -132,10 +132,10 @@ class OmnibusResult(Result):
         """
         if check_choice(kind or "strongest", ("strongest", "null", "residuals"), "kind") != "strongest":
             return super().plot(kind, ax=ax)
-        if self.profile is None:
+        if self.binned_means is None:
             raise ValueError(
                 "This omnibus result has no part to plot: nothing was left to test, or no imputation shows it."
             )
         lead = "" if self.pvalue <= _USUAL_LEVEL else "Strongest part, not significant: "
         title = f"{lead}{self.findings[0].finding} (adjusted p-value {format_pvalue(self.pvalue)})"
-        return plot_profile(self.profile, title, ax)
+        return plot_binned_means(self.binned_means, title, ax)

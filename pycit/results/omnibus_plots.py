@@ -14,7 +14,7 @@ _FEWEST_BINS, _MOST_BINS = 4, 40
 _CHARACTERS_ACROSS, _NARROWEST_LEVEL, _TURNED_LEVEL = 66, 11, 24
 
 
-class Profile(NamedTuple):
+class BinnedMeans(NamedTuple):
     """A `response` whose mean changes `along` x; differently in the `upper` group of rows, if there are `groups`."""
 
     along: Array
@@ -28,36 +28,38 @@ class Profile(NamedTuple):
     independent: bool
 
 
-def plot_profile(profile: Profile, title: str, ax: "Axes | None") -> "Axes":
+def plot_binned_means(binned_means: BinnedMeans, title: str, ax: "Axes | None") -> "Axes":
     """Means in bins of x, with two standard errors where the rows are independent."""
-    ax, n = axes_or_new(ax), len(profile.along)
-    weights = np.ones(n) if profile.weights is None else profile.weights
-    groups = [np.ones(n, bool)] if profile.upper is None else [~profile.upper, profile.upper]
-    bins = profile.along.astype(np.intp) if profile.x_levels else _bins(profile.along, n // len(groups))
+    ax, n = axes_or_new(ax), len(binned_means.along)
+    weights = np.ones(n) if binned_means.weights is None else binned_means.weights
+    groups = [np.ones(n, bool)] if binned_means.upper is None else [~binned_means.upper, binned_means.upper]
+    bins = binned_means.along.astype(np.intp) if binned_means.x_levels else _bins(binned_means.along, n // len(groups))
     for k, rows in enumerate(groups):
         _, codes, counts = np.unique(bins[rows], return_inverse=True, return_counts=True)
-        shares, response = weights[rows] / np.bincount(codes, weights[rows])[codes], profile.response[rows]
-        places, means = np.bincount(codes, shares * profile.along[rows]), np.bincount(codes, shares * response)
+        shares, response = weights[rows] / np.bincount(codes, weights[rows])[codes], binned_means.response[rows]
+        places, means = np.bincount(codes, shares * binned_means.along[rows]), np.bincount(codes, shares * response)
         errors = np.sqrt(np.bincount(codes, shares * (response - means[codes]) ** 2) / np.maximum(counts - 1, 1))
-        offset = 0.1 * (k - (len(groups) - 1) / 2) * bool(profile.x_levels)
+        offset = 0.1 * (k - (len(groups) - 1) / 2) * bool(binned_means.x_levels)
         ax.errorbar(
             places + offset,
             means,
-            2 * errors if profile.independent else None,
-            fmt="o" if profile.x_levels else "o-",
+            2 * errors if binned_means.independent else None,
+            fmt="o" if binned_means.x_levels else "o-",
             color=f"C{3 * k}",
             elinewidth=1,
             # A label that starts with an underscore would be left out of the legend.
-            label=" " + profile.groups[k] if profile.groups else None,
+            label=" " + binned_means.groups[k] if binned_means.groups else None,
         )
-    ax.axhline(float(np.average(profile.response, weights=weights)), color="0.6", linewidth=0.8, zorder=0)
-    if levels := profile.x_levels:
+    ax.axhline(float(np.average(binned_means.response, weights=weights)), color="0.6", linewidth=0.8, zorder=0)
+    if levels := binned_means.x_levels:
         room = _CHARACTERS_ACROSS // len(levels)
         turned = room < min(_NARROWEST_LEVEL, max(map(len, levels)) + 1)
         labels = [wrapped(level, _TURNED_LEVEL, 1) if turned else wrapped(level, room, 3) for level in levels]
         ax.set_xticks(range(len(levels)), labels, rotation=90 * turned, parse_math=False, fontsize="small")
         ax.set_xlim(-0.5, len(levels) - 0.5)
-    label_axes(ax, title, profile.x_label, profile.y_label + ", with 2 standard errors" * profile.independent)
+    label_axes(
+        ax, title, binned_means.x_label, binned_means.y_label + ", with 2 standard errors" * binned_means.independent
+    )
     return ax
 
 

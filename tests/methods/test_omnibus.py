@@ -153,7 +153,7 @@ def test_the_result_is_whole_in_every_form():
     assert "<b>" not in result.summary().as_html()
     assert json.loads(result.to_json())["components"][0] == {"finding": words, **result.components().iloc[0]}
     with pytest.raises(ValueError, match="read-only"):
-        result.profile[0][0] = 0
+        result.binned_means[0][0] = 0
     with without_findings():
         bare = pycit.omnibus("<b>$x", "y", ["age", "sex"], data=data)
     assert bare.pvalue == result.pvalue and bare.components().empty

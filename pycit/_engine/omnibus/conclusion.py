@@ -8,15 +8,15 @@ import numpy as np
 
 from pycit._base import setting
 from pycit._data import Sample
-from pycit._engine.omnibus.findings import components, ledger_of, profile
+from pycit._engine.omnibus.findings import binned_means, components, part_table_of
 from pycit._engine.omnibus.search import Search, Tested
 from pycit._engine.omnibus.sides import Sides
 from pycit._engine.outcome import Outcome
 from pycit._engine.scores import Scores
 from pycit._learners import OutOfFold
 from pycit._nuisance import Fits
-from pycit.results.omnibus import Component, Ledger, OmnibusResult
-from pycit.results.omnibus_plots import Profile
+from pycit.results.omnibus import Component, OmnibusResult, PartTable
+from pycit.results.omnibus_plots import BinnedMeans
 
 _WORTH_CONFIRMING = 0.25  # an adjusted p-value, above any level in use
 _SETTLED = 1e-6  # that of a plain covariance, beside which nothing needs confirming
@@ -32,8 +32,8 @@ def without_findings() -> AbstractContextManager[None]:
 @dataclass(frozen=True)
 class Found(Outcome):
     findings: tuple[Component, ...] = ()
-    profile: Profile | None = None
-    ledger: Ledger | None = None
+    binned_means: BinnedMeans | None = None
+    part_table: PartTable | None = None
 
     def as_result(
         self, method: str, title: str, sample: Sample, sizes: tuple[int, int], seed: int, settings: dict[str, str]
@@ -43,7 +43,9 @@ class Found(Outcome):
             each._replace(pvalue_adjusted=min(1.0, each.pvalue_adjusted * self.pvalue_factor)) for each in self.findings
         )
         result = plain.as_result(method, title, sample, sizes, seed, settings)
-        return OmnibusResult(**vars(result), findings=findings, profile=self.profile, ledger=self.ledger)
+        return OmnibusResult(
+            **vars(result), findings=findings, binned_means=self.binned_means, part_table=self.part_table
+        )
 
 
 def from_fits(fits: Fits) -> Outcome:
@@ -94,7 +96,7 @@ def _searched(sample: Sample, sides: Sides) -> Outcome:
         "two-sided",
         reference_law=strongest.outcome.reference_law,
         residuals=(search.x.residuals, search.y.residuals),
-        ledger=ledger_of(search),
+        part_table=part_table_of(search),
         findings=components(search, strongest, sides) if describing.get() else (),
-        profile=profile(search, strongest.part) if describing.get() else None,
+        binned_means=binned_means(search, strongest.part) if describing.get() else None,
     )

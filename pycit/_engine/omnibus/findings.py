@@ -16,8 +16,8 @@ from pycit._engine.omnibus.pooling import normal_score
 from pycit._engine.omnibus.search import LISTED, Part, Search, Tested
 from pycit._engine.omnibus.sides import Sides
 from pycit._engine.omnibus.wording import aspect, finding, group_names, jointly, modified, modifier_name
-from pycit.results.omnibus import Component, Ledger
-from pycit.results.omnibus_plots import Profile
+from pycit.results.omnibus import Component, PartTable
+from pycit.results.omnibus_plots import BinnedMeans
 
 MOST_FINDINGS = 4
 _TRIES = 3  # parts that are tested for each further finding
@@ -47,13 +47,13 @@ def components(search: Search, strongest: Tested, sides: Sides) -> tuple[Compone
     return first, *sorted(rest, key=lambda each: each.pvalue_adjusted)
 
 
-def ledger_of(search: Search) -> Ledger:
+def part_table_of(search: Search) -> PartTable:
     names = [[function.identity for function in side.functions] for side in (search.x, search.y)]
     tested = {
         (t.part.x, t.part.y, t.part.modifier): (normal_score(t.outcome), _words(search, t, []))
         for t in search.examined()
     }
-    return Ledger.of((*names, search.modifiers.names()), *search.singles(), tested)
+    return PartTable.of((*names, search.modifiers.names()), *search.singles(), tested)
 
 
 def _next(search: Search, found: list[Tested]) -> Tested | None:
@@ -140,7 +140,7 @@ def _regressors(search: Search, part: Part) -> Array:
     return np.hstack([columns, columns * search.modifiers.one(part.modifier)[:, None]])
 
 
-def profile(search: Search, part: Part) -> Profile:
+def binned_means(search: Search, part: Part) -> BinnedMeans:
     """What the plot of a part needs."""
     x, y, design = search.x, search.y, search.sample.design
     of_x, of_y = x.functions[part.x], y.functions[part.y]
@@ -166,4 +166,4 @@ def profile(search: Search, part: Part) -> Profile:
         upper = search.modifiers.one(part.modifier) > 0
         groups = group_names(search.modifiers.terms[part.modifier], search.modifiers.sources)
     independent = design.units is None and design.weights is None
-    return Profile(along, response, design.weights, upper, x_label, y_label, x_levels, groups, independent)
+    return BinnedMeans(along, response, design.weights, upper, x_label, y_label, x_levels, groups, independent)

@@ -12,7 +12,7 @@ from pycit._engine.omnibus.search import LISTED, adjusted
 from pycit._engine.outcome import Outcome
 from pycit._engine.pooling import joined, rubin, untested
 from pycit.results import Result
-from pycit.results.omnibus import Component, Ledger, OmnibusResult, PartName
+from pycit.results.omnibus import Component, OmnibusResult, PartName, PartTable
 
 
 def normal_score(outcome: Outcome) -> float:
@@ -26,10 +26,10 @@ def pooled_search(results: Sequence[Result], options: Options) -> Result:
     """Rubin's rules for each part that any search tested, and then the adjustment for the search."""
     if (alone := untested(results)) is not None:
         return alone
-    searches = [result for result in results if isinstance(result, OmnibusResult) and result.ledger]
-    ledgers = [search.ledger for search in searches if search.ledger]
-    names = dict.fromkeys(ledger.name(place) for ledger in ledgers for place in ledger.tested)
-    parts = sorted((_pooled_part(name, ledgers) for name in names), key=lambda part: part[0].pvalue_adjusted)
+    searches = [result for result in results if isinstance(result, OmnibusResult) and result.part_table]
+    tables = [search.part_table for search in searches if search.part_table]
+    names = dict.fromkeys(part_table.name(place) for part_table in tables for place in part_table.tested)
+    parts = sorted((_pooled_part(name, tables) for name in names), key=lambda part: part[0].pvalue_adjusted)
     factor, (best, outcome, lost) = results[0].pvalue_factor, parts[0]
     said = {finding[0] for search in searches for finding in search.findings}
     rest = {
@@ -41,30 +41,34 @@ def pooled_search(results: Sequence[Result], options: Options) -> Result:
         outcome,
         pvalue=best.pvalue_adjusted,
         statistic_name="pooled normal score of the strongest part",
-        reference=f"{outcome.reference}; Sidak's adjustment for {len(ledgers[0].weights):,} weighted parts",
+        reference=f"{outcome.reference}; Sidak's adjustment for {len(tables[0].weights):,} weighted parts",
     )
     # The plot is of the first imputation whose strongest part this is.
-    profile = next(
-        (search.profile for search in searches if search.findings and search.findings[0][0] == best.finding), None
+    binned_means = next(
+        (search.binned_means for search in searches if search.findings and search.findings[0][0] == best.finding), None
     )
     findings = [part._replace(pvalue_adjusted=min(1.0, factor * part.pvalue_adjusted)) for part in findings]
-    return replace(joined(results, outcome, lost), findings=findings, profile=profile, ledger=None)  # type: ignore[call-arg]
+    return replace(joined(results, outcome, lost), findings=findings, binned_means=binned_means, part_table=None)  # type: ignore[call-arg]
 
 
-def _pooled_part(name: PartName, ledgers: list[Ledger]) -> tuple[Component, Outcome, float]:
+def _pooled_part(name: PartName, tables: list[PartTable]) -> tuple[Component, Outcome, float]:
     """Where it was only screened, that statistic is shrunk as the test shrank it elsewhere. Where absent, it is 0."""
-    found = [(ledger, place) for ledger in ledgers if (place := ledger.place(name)) is not None]
-    tested = [(ledger.screened[place], *ledger.tested[place]) for ledger, place in found if place in ledger.tested]
+    found = [(part_table, place) for part_table in tables if (place := part_table.place(name)) is not None]
+    tested = [
+        (part_table.screened[place], *part_table.tested[place])
+        for part_table, place in found
+        if place in part_table.tested
+    ]
     shrinkage = min(1.0, sum(abs(exact) for _, exact, _ in tested) / (sum(abs(rough) for rough, _, _ in tested) or inf))
-    scores = np.zeros(len(ledgers))
+    scores = np.zeros(len(tables))
     scores[: len(found)] = [
-        ledger.tested[place][0] if place in ledger.tested else shrinkage * ledger.screened[place]
-        for ledger, place in found
+        part_table.tested[place][0] if place in part_table.tested else shrinkage * part_table.screened[place]
+        for part_table, place in found
     ]
     mean, error, df, lost = map(float, rubin(scores, 1.0, inf))
     outcome, weight = (
         t_outcome(mean / error, "two-sided", df),
-        sum(ledger.weights[k] for ledger, k in found) / len(ledgers),
+        sum(part_table.weights[k] for part_table, k in found) / len(tables),
     )
     words = max(tested, key=lambda each: each[1] * mean)[2]
     return Component(words, outcome.statistic, outcome.pvalue, weight, adjusted(outcome.pvalue, weight)), outcome, lost

@@ -21,7 +21,7 @@ class Agreement:
 
     def __init__(self, design: Design, model: Evidence) -> None:
         assert design.units is not None
-        self._model, self._ordered, codes = model, design.ordered, compact(design.units)
+        self._model, codes = model, compact(design.units)
         self._units = Sparse(codes, np.ones(model.n), codes.max() + 1)
         between = (inner(model.inputs.linear, self._units) ** 2 / np.bincount(codes)).sum(axis=1) / model.n
         self._clocks = set(np.flatnonzero(between > _CLOCK_SHARE).tolist()) if design.ordered else set()
