@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 Pair = tuple[str, str]
 Places = dict[str, tuple[float, float]]
 
-_BENDS = (0.0, 0.2, -0.2, 0.35, -0.35, 0.5, -0.5)
+_BENDS = (0.0, 0.2, -0.2, 0.1, -0.1, 0.35, -0.35, 0.5, -0.5)
 _CLEARANCE = 0.08  # of the drawing's width
 _MARGIN = 0.16  # of the nodes' range, on each side
 _NAME_WIDTH = 18  # characters a line
 _GENERATION_WIDTH = 1.6  # inches
+_LEAST_ASPECT = 0.5  # height over width, which leaves room for the longest arcs
 _ARROW: Options = {"arrowstyle": "-|>", "color": "0.35"}
 _HIDDEN_CAUSE: Options = {"arrowstyle": "<|-|>", "color": "0.6"}
 _MISSING: Options = {"arrowstyle": "-", "color": "C3", "linestyle": "--", "linewidth": 1.8}
@@ -50,7 +51,8 @@ def plot_graph(dag: Dag, missing: Iterable[Pair], alpha: float, ax: "Axes | None
 
     places, missing = _layout(dag), list(missing)
     n_generations = 0 if dag.positions else len({across for across, _ in places.values()})
-    ax = axes_or_new(ax, min(3.2 + 0.14 * len(dag.nodes), 12), min(max(6.8, _GENERATION_WIDTH * n_generations), 20))
+    width = min(max(6.8, _GENERATION_WIDTH * n_generations), 20)
+    ax = axes_or_new(ax, min(max(3.2 + 0.14 * len(dag.nodes), _LEAST_ASPECT * width), 12), width)
     boxes = {}
     for node, place in places.items():
         hidden = node not in dag.observed
@@ -72,7 +74,7 @@ def plot_graph(dag: Dag, missing: Iterable[Pair], alpha: float, ax: "Axes | None
     points = {node: complex(*((place - (low + high) / 2) * scale)) for node, place in places.items()}
     for pairs, style in ((dag.edges, _ARROW), (dag.bidirected, _HIDDEN_CAUSE), (missing, _MISSING)):
         for tail, head in pairs:
-            bend = _clearest_bend(points, tail, head, _BENDS[style is not _ARROW :], (0.5 + _MARGIN) * height)
+            bend = _clearest_bend(points, tail, head, _BENDS[style is not _ARROW :], (0.5 + _MARGIN / 2) * height)
             ends: Options = {
                 "patchA": boxes[tail],
                 "patchB": boxes[head],
@@ -111,12 +113,12 @@ def _layout(dag: Dag) -> Places:
 
 
 def _clearest_bend(points: dict[str, complex], tail: str, head: str, bends: tuple[float, ...], top: float) -> float:
-    """The first arc that keeps clear of the other nodes and within `top` of the middle, or else the nearest to that."""
+    """Of the arcs within `top` of the middle, the first that keeps clear of the other nodes, or else the clearest."""
     start, end, along = points[tail], points[head], np.linspace(0, 1, 30)[:, None]
     others = np.array([point for node, point in points.items() if node not in (tail, head)])
 
-    def clearance(bend: float) -> float:
+    def clearance(bend: float) -> tuple[float, float]:
         arc = start + (end - start) * (along - 2j * bend * along * (1 - along))
-        return float(np.abs(arc - others).min(initial=_CLEARANCE) - max(0.0, np.abs(arc.imag).max() - top))
+        return min(0.0, top - np.abs(arc.imag).max()), np.abs(arc - others).min(initial=_CLEARANCE)
 
     return max(bends, key=clearance)
