@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -13,6 +14,8 @@ from pycit._data.blocks import Label, plain_label
 from pycit.cli.columns import read_typed
 from pycit.cli.options import ReadOptions
 from pycit.cli.selection import Column
+
+_AMOUNT = re.compile(r"\d|\b(?:or|and) (?:more|older|over|above|less|under)\b|\b(?:top|max)", re.IGNORECASE)
 
 
 def read_labelled(codes: pd.Series, labels: Mapping[Label, str], column: Column, options: ReadOptions) -> pd.Series:
@@ -46,7 +49,7 @@ def _check_outlying_codes(seen: list[float], names: Mapping[float, str], column:
         return
     step = np.diff(plain).max()
     outlying = [code for code in names if not plain[0] - step <= code <= plain[-1] + step]
-    if not (suspects := [code for code in outlying if not any(map(str.isdigit, names[code]))]):
+    if not (suspects := [code for code in outlying if not _AMOUNT.search(names[code])]):
         return
     listed = ", ".join(f"{plain_label(code)} ({names[code]!r})" for code in suspects)
     message = (

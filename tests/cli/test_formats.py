@@ -142,8 +142,9 @@ def test_declared_missing_codes_are_missing_and_an_undeclared_one_is_refused(run
     result, message = run("test", "d.dta", FORMULA)
     assert result is None and "999 ('refused') among them" in message
     assert run("test", "d.dta", FORMULA, "--na-values", "")[0]["pvalue"] == pvalue(data=coded)
-    pyreadstat.write_dta(coded, "top.dta", variable_value_labels={"age": {999: "100 or older"}})
-    assert run("test", "top.dta", FORMULA)[0]["pvalue"] == pvalue(data=coded)
+    for label in ("100+", "a hundred or older", "top-coded"):
+        pyreadstat.write_dta(coded, "top.dta", variable_value_labels={"age": {999: label}})
+        assert run("test", "top.dta", FORMULA)[0]["pvalue"] == pvalue(data=coded)
     for file, *flags in (["d.sav"], ["a.dta"], ["d.dta", "--na-values", "999"], ["d.dta", "--na-values", "refused"]):
         assert run("test", file, FORMULA, *flags)[0]["pvalue"] == pvalue(data=DATA[9:])
 

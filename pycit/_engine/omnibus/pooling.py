@@ -28,7 +28,7 @@ def pooled_search(results: Sequence[Result], options: Options) -> Result:
         return alone
     searches = [result for result in results if isinstance(result, OmnibusResult) and result.part_table]
     tables = [search.part_table for search in searches if search.part_table]
-    names = dict.fromkeys(part_table.name(place) for part_table in tables for place in part_table.tested)
+    names = dict.fromkeys(table.name(place) for table in tables for place in table.tested)
     parts = sorted((_pooled_part(name, tables) for name in names), key=lambda part: part[0].pvalue_adjusted)
     factor, (best, outcome, lost) = results[0].pvalue_factor, parts[0]
     said = {finding[0] for search in searches for finding in search.findings}
@@ -53,22 +53,17 @@ def pooled_search(results: Sequence[Result], options: Options) -> Result:
 
 def _pooled_part(name: PartName, tables: list[PartTable]) -> tuple[Component, Outcome, float]:
     """Where it was only screened, that statistic is shrunk as the test shrank it elsewhere. Where absent, it is 0."""
-    found = [(part_table, place) for part_table in tables if (place := part_table.place(name)) is not None]
-    tested = [
-        (part_table.screened[place], *part_table.tested[place])
-        for part_table, place in found
-        if place in part_table.tested
-    ]
+    found = [(table, place) for table in tables if (place := table.place(name)) is not None]
+    tested = [(table.screened[place], *table.tested[place]) for table, place in found if place in table.tested]
     shrinkage = min(1.0, sum(abs(exact) for _, exact, _ in tested) / (sum(abs(rough) for rough, _, _ in tested) or inf))
     scores = np.zeros(len(tables))
     scores[: len(found)] = [
-        part_table.tested[place][0] if place in part_table.tested else shrinkage * part_table.screened[place]
-        for part_table, place in found
+        table.tested[place][0] if place in table.tested else shrinkage * table.screened[place] for table, place in found
     ]
     mean, error, df, lost = map(float, rubin(scores, 1.0, inf))
     outcome, weight = (
         t_outcome(mean / error, "two-sided", df),
-        sum(part_table.weights[k] for part_table, k in found) / len(tables),
+        sum(table.weights[k] for table, k in found) / len(tables),
     )
     words = max(tested, key=lambda each: each[1] * mean)[2]
     return Component(words, outcome.statistic, outcome.pvalue, weight, adjusted(outcome.pvalue, weight)), outcome, lost
