@@ -146,3 +146,12 @@ def test_many_weak_slopes_are_fitted_although_a_curve_in_a_few_of_them_gains_mor
 def test_the_error_of_a_predictor_inside_a_link_does_not_bias_the_covariance():
     statistics = [pycit.gcm(*curve_in_a_total(seed, 2000, 150)).statistic for seed in range(16)]
     assert abs(np.mean(statistics)) < 0.5  # two standard errors
+
+
+def test_a_faint_curve_in_each_of_many_columns_does_not_bias_the_covariance():
+    def statistic(rng):
+        z = rng.normal(size=(300, 8))
+        surface = 0.6 * np.cos(1.5 * z + rng.uniform(0, 6, 8)).sum(axis=1)
+        return pycit.gcm(*(surface + rng.normal(size=(2, 300))), z).statistic
+
+    assert abs(np.mean([statistic(np.random.default_rng(seed)) for seed in range(40)])) < 0.45  # three standard errors

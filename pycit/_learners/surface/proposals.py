@@ -10,11 +10,22 @@ from pycit._base import Array
 from pycit._learners.surface.evidence import Evidence
 from pycit._learners.surface.pursuit import find_box, find_single_index
 from pycit._learners.surface.screen import SHORTLIST, Screen, log_likelihood_ratio
-from pycit._learners.surface.terms import Axes, Linear, Products, RadialBasis, SingleIndex, Term, link_basis, n_centres
+from pycit._learners.surface.terms import (
+    Axes,
+    Linear,
+    Products,
+    RadialBasis,
+    Reduced,
+    SingleIndex,
+    Term,
+    link_basis,
+    n_centres,
+)
 
 _MAX_JOINT_AXES = 6
 _MAX_PRODUCT_COLUMNS = 200
 _PER_KIND = 3
+_MANY_CURVES = 4
 _FEW_RESIDUAL_DF = 30
 # Shares of the log of the rivals that a term must gain. Under 1, as a missed term biases and a needless one does not.
 _CURVE_COST, _SURFACE_COST, _PRODUCT_COST = 0.7, 0.8, 0.9
@@ -42,6 +53,7 @@ class Proposer:
         self.shortlist = np.arange(0)
         self._proposed: set[Hashable] = set()
         self._curved: dict[int, None] = {}
+        self._seemed_curved: set[int] = set()
         self._surfaces: list[Axes] = []
         self._directions: list[Array] = []
         self._interacting: list[int] = []
@@ -100,6 +112,15 @@ class Proposer:
         axes = tuple(range(self._width) if spread_out else self._curved)[:_MAX_JOINT_AXES]
         return list(self._radial(axes, int(len(axes) > 3), 0)) if len(axes) > 2 else []
 
+    def other_curves(self) -> list[Term]:
+        """Where the screen saw many columns bend, a curve in each that has none: too faint alone, they add up."""
+        columns = np.flatnonzero(self._screen.n_values > 2).tolist()
+        if len(self._seemed_curved) < max(_MANY_CURVES, len(columns) / 3):
+            return []
+        terms = (term.term if isinstance(term, Reduced) else term for term in self._model.places)
+        fitted = {term.axes for term in terms if isinstance(term, RadialBasis)}
+        return [RadialBasis.over((j,), 0, self._screen.inputs) for j in columns if (j,) not in fitted]
+
     @property
     def penalty_multiplier(self) -> float:
         """Scales what a search could gain by chance.
@@ -125,6 +146,7 @@ class Proposer:
         best = curves.max(axis=1) * (self._screen.n_values > 2)
         for column in np.argsort(-best)[: 3 * _PER_KIND]:
             if best[column] > _SCREENED_SHARE * cost + _CURVE_MARGIN:
+                self._seemed_curved.add(int(column))
                 for level in {0, int(curves[column].argmax())}:
                     yield from self._radial((int(column),), level, cost)
 

@@ -266,6 +266,10 @@ class Search:
 
     def _add_spares(self) -> None:
         """Where a bend was found, the first finer level that did not pay still holds some of it."""
+        for curve in self._propose.other_curves():
+            faint = self._trial(curve)
+            self._budget += len(faint.features)
+            self._add_spare(faint, _LEVEL_UNDERSMOOTHING)
         for trial in self._spares.values():
             if trial is not None:
                 self._add_spare(self.model.again(trial), _LEVEL_UNDERSMOOTHING)
