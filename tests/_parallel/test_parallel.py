@@ -98,7 +98,9 @@ def test_one_core_is_the_default_inside_a_users_loop(backend):
     ("stop", "error"),
     [(lambda: 1 / 0, ZeroDivisionError), (lambda: signal.raise_signal(signal.SIGINT), KeyboardInterrupt)],
 )
-def test_an_error_or_ctrl_c_stops_the_remaining_items(stop, error):
+def test_an_error_or_ctrl_c_stops_the_remaining_items(stop, error, request):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     started = []
 
     def work(item):
